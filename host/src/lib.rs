@@ -1,0 +1,1 @@
+//! Runs a YAML plan as a DAG of sandboxed WebAssembly components.

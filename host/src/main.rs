@@ -1,0 +1,3 @@
+//! The `planbox` command.
+
+fn main() {}
