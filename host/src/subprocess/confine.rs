@@ -1,0 +1,89 @@
+//! Limits on a child's writes and TCP use, through Landlock where the kernel has it.
+
+use std::io;
+use std::path::PathBuf;
+
+use tokio::process::{Child, Command};
+
+/// What a program may change. It can still read whatever its user can.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Confinement {
+    /// Files, and folders with all below them. One that does not exist allows nothing.
+    pub writable: Vec<PathBuf>,
+    /// Whether it may connect to and bind TCP ports.
+    pub tcp: bool,
+}
+
+/// Whether this kernel enforces a [`Confinement`]'s limits on writes. TCP takes Linux 6.7.
+pub fn confinement_available() -> bool {
+    kernel::is_available()
+}
+
+impl Confinement {
+    /// Landlock binds the thread that asks for it and what that thread starts, so a thread that
+    /// lives only for this does the spawning. No code has to run between fork and exec.
+    pub(super) fn spawn(&self, mut command: Command) -> io::Result<Child> {
+        let runtime = tokio::runtime::Handle::current();
+        let confined = || {
+            kernel::restrict_this_thread(self)?;
+            let _entered = runtime.enter();
+            command.spawn()
+        };
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, confined)?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod kernel {
+    use std::io;
+
+    use landlock::{
+        ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
+        RulesetCreatedAttr, RulesetError, path_beneath_rules,
+    };
+
+    use super::Confinement;
+
+    /// Ordinary programs open these for writing, and doing so changes no file.
+    const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+
+    pub fn is_available() -> bool {
+        Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_write(ABI::V1))
+            .and_then(Ruleset::create)
+            .is_ok()
+    }
+
+    pub fn restrict_this_thread(confinement: &Confinement) -> io::Result<()> {
+        restrict(confinement).map_err(io::Error::other)
+    }
+
+    fn restrict(confinement: &Confinement) -> Result<(), RulesetError> {
+        let writes = AccessFs::from_write(ABI::V4);
+        let mut ruleset = Ruleset::default().handle_access(writes)?;
+        if !confinement.tcp {
+            ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V4))?;
+        }
+        ruleset
+            .create()?
+            .add_rules(path_beneath_rules(DEVICES, writes))?
+            .add_rules(path_beneath_rules(&confinement.writable, writes))?
+            .restrict_self()
+            .map(drop)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod kernel {
+    pub fn is_available() -> bool {
+        false
+    }
+
+    pub fn restrict_this_thread(_: &super::Confinement) -> std::io::Result<()> {
+        Ok(())
+    }
+}
