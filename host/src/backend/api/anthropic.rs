@@ -1,0 +1,123 @@
+//! Anthropic's Messages API.
+//!
+//! Requests leave out sampling parameters, `thinking` and `tool_choice`: current models refuse
+//! some values of each.
+
+use serde_json::{Value, json};
+
+use super::conversation::Message;
+use super::{Conversation, Protocol, ToolCall, ToolResult, Turn, UserTurn};
+use super::{all_calls, nonsense, of_type};
+use crate::backend::usage::Prices;
+use crate::backend::{Failure, Usage, count};
+
+pub(super) struct Messages;
+
+/// Anthropic's usual rates for reading and for writing the five-minute cache.
+pub(super) fn with_cache_prices(prices: Prices) -> Prices {
+    prices.with_cache_factors(0.1, 1.25)
+}
+
+impl Protocol for Messages {
+    fn default_base_url(&self) -> Option<(&'static str, &'static str)> {
+        Some(("ANTHROPIC_BASE_URL", "https://api.anthropic.com"))
+    }
+
+    fn path(&self) -> &'static str {
+        "/messages"
+    }
+
+    fn base_path(&self, configured: &str) -> String {
+        format!("{}/v1", configured.trim_end_matches("/v1"))
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        let key = key.map(|key| ("x-api-key", key.to_owned()));
+        key.into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
+    }
+
+    fn request(&self, model: &str, conversation: &Conversation, max_output_tokens: u64) -> Value {
+        // One cache mark serves this conversation's next turn, and one serves its siblings.
+        let cache = json!({ "type": "ephemeral" });
+        let mut messages: Vec<_> = conversation.history.iter().map(message).collect();
+        let last_said = messages.iter_mut().rfind(|message| message["role"] == "user");
+        if let Some(block) = last_said.and_then(|it| it["content"].as_array_mut()?.last_mut()) {
+            block["cache_control"] = cache.clone();
+        }
+        let mut request =
+            json!({ "model": model, "max_tokens": max_output_tokens, "messages": messages });
+        if !conversation.system.trim().is_empty() {
+            request["system"] =
+                json!([{ "type": "text", "text": conversation.system, "cache_control": cache }]);
+        }
+        if !conversation.tools.is_empty() {
+            request["tools"] = json!(conversation.tools);
+        }
+        request
+    }
+
+    fn usage(&self, response: &Value) -> Option<Usage> {
+        let usage = &response["usage"];
+        let cache_read_tokens = count(&usage["cache_read_input_tokens"]);
+        let cache_write_tokens = count(&usage["cache_creation_input_tokens"]);
+        let cached = cache_read_tokens.saturating_add(cache_write_tokens);
+        Some(Usage {
+            input_tokens: usage["input_tokens"].as_u64()?.saturating_add(cached),
+            output_tokens: count(&usage["output_tokens"]),
+            cache_read_tokens,
+            cache_write_tokens,
+            ..Usage::default()
+        })
+    }
+
+    fn turn(&self, response: &Value) -> Result<Turn, Failure> {
+        let content = &response["content"];
+        let raw = content.as_array().ok_or_else(|| nonsense("it has no `content`"))?.clone();
+        let tool_calls = || all_calls(of_type(content, "tool_use").map(tool_call));
+        match response["stop_reason"].as_str() {
+            Some("tool_use") if tool_calls()?.is_empty() => Err(nonsense("it names no tool")),
+            Some("end_turn" | "stop_sequence" | "tool_use" | "pause_turn") => {
+                let text = of_type(content, "text").filter_map(|it| it["text"].as_str()).collect();
+                Ok(Turn { text, tool_calls: tool_calls()?, raw, ..Turn::default() })
+            }
+            Some("max_tokens") => Err(Failure::output_limit()),
+            Some("model_context_window_exceeded") => {
+                Err(Failure::cut_off("the reply was cut off: the model's context window is full"))
+            }
+            Some("refusal") => {
+                let details = &response["stop_details"];
+                Err(Failure::refused(
+                    details["explanation"].as_str().or(details["category"].as_str()),
+                ))
+            }
+            other => Err(Failure::stopped(other)),
+        }
+    }
+
+    fn is_paused(&self, response: &Value) -> bool {
+        response["stop_reason"] == "pause_turn"
+    }
+}
+
+fn message(message: &Message) -> Value {
+    match message {
+        Message::User(UserTurn::Text(text)) => {
+            json!({ "role": "user", "content": [{ "type": "text", "text": text }] })
+        }
+        Message::User(UserTurn::ToolResults(results)) => {
+            json!({ "role": "user", "content": results.iter().map(tool_result).collect::<Value>() })
+        }
+        Message::Assistant(turn) => json!({ "role": "assistant", "content": turn.raw }),
+    }
+}
+
+fn tool_result(ToolResult { id, content, is_error }: &ToolResult) -> Value {
+    // An error without content is refused.
+    let content = if *is_error && content.is_empty() { "Error" } else { content };
+    json!({ "type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error })
+}
+
+fn tool_call(block: &Value) -> Option<ToolCall> {
+    let (id, name) = (block["id"].as_str()?.into(), block["name"].as_str()?.into());
+    Some(ToolCall { id, name, input: block["input"].clone() })
+}

@@ -1,0 +1,31 @@
+//! The models and agent programs behind tiers.
+//!
+//! This module knows vendors' protocols and nothing of plans, grants or the journal. Keys stay
+//! here: no value that it returns holds one, except for [`Models::key_variables`] and the
+//! environment of an agent program.
+
+mod api;
+mod config;
+mod failure;
+mod models;
+mod program;
+mod usage;
+
+pub use api::{Api, Conversation, Misuse, ToolCall, ToolResult, ToolSpec, Turn, UserTurn};
+pub use config::{Backend, ModelConfig};
+pub use failure::{Failure, FailureKind};
+pub use models::{Description, Kind, Missing, Models, Tier};
+pub use program::{Job, Program, Reply};
+pub use usage::Usage;
+
+use serde_json::Value;
+
+/// The elements of what should be an array. Vendors' JSON is read leniently, as it grows.
+fn elements(array: &Value) -> &[Value] {
+    array.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A token count, which vendors leave out or set to null when it is 0.
+fn count(number: &Value) -> u64 {
+    number.as_u64().unwrap_or(0)
+}
