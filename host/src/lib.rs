@@ -1,5 +1,44 @@
 //! Runs a YAML plan as a DAG of sandboxed WebAssembly components.
+//!
+//! docs/code-map.md says what each module is for, and what it must not know.
 
-pub mod backend;
-pub mod subprocess;
-mod tls;
+#[cfg(not(unix))]
+compile_error!("planbox runs on Linux and macOS");
+
+mod backend;
+mod capability;
+mod cli;
+mod config;
+mod digest;
+mod duration;
+mod engine;
+mod event;
+mod grant;
+mod halt;
+mod jobs;
+mod net;
+mod paths;
+mod plan;
+mod plugin;
+mod sandbox;
+mod schedule;
+mod subprocess;
+mod sync;
+mod text;
+mod workspace;
+mod yaml;
+
+#[doc(hidden)]
+pub use cli::main;
+
+/// Property tests try the same cases on every machine.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

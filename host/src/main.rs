@@ -1,3 +1,5 @@
 //! The `planbox` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    planbox::main()
+}

@@ -24,6 +24,10 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// What counts against a token budget.
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
@@ -41,6 +45,14 @@ impl AddAssign for Usage {
             peak_context_tokens: self.peak_context_tokens.max(other.peak_context_tokens),
             cost_usd: self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b),
         };
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
+        let mut total = Self::default();
+        usages.for_each(|usage| total += usage);
+        total
     }
 }
 

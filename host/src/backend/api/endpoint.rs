@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use super::gate::Gate;
@@ -21,7 +20,6 @@ use crate::backend::Failure;
 use crate::backend::failure::excerpt;
 use crate::backend::models::variable;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_RESPONSE_BYTES: usize = 32 << 20;
 /// How many retries are free while other calls get through. A request that is too large for the
 /// account's rate never will.
@@ -55,26 +53,10 @@ impl Endpoint {
     }
 
     fn client(&self) -> Result<&Client, Failure> {
-        let client = self.client.get_or_init(|| self.build_client().map_err(|it| root_cause(&it)));
+        let client = self
+            .client
+            .get_or_init(|| crate::net::client_for(&self.url).map_err(|it| root_cause(&it)));
         client.as_ref().map_err(|cause| Failure::failed(format!("cannot set up HTTP: {cause}")))
-    }
-
-    fn build_client(&self) -> reqwest::Result<Client> {
-        crate::tls::install();
-        let mut builder = Client::builder()
-            .user_agent(concat!("planbox/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect would take the key along.
-            .redirect(redirect::Policy::none());
-        if self.url.scheme() == "http" {
-            // A local model should work on a machine that has no certificates.
-            builder = builder.tls_certs_only([]);
-        }
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
-            builder = builder.no_proxy();
-        }
-        builder.build()
     }
 }
 

@@ -1,0 +1,101 @@
+//! The file operations themselves, through cap-std.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
+
+use super::Entry;
+use super::guard::{Refusal, Target, View};
+use crate::capability::{Content, Problem};
+use crate::paths;
+
+impl Target {
+    pub(super) fn open_anchor(&self) -> io::Result<(Dir, &Path)> {
+        Ok((
+            Dir::open_ambient_dir(&self.anchor, cap_std::ambient_authority())?,
+            paths::shorten(&self.path, &self.anchor),
+        ))
+    }
+}
+
+/// Opening a pipe or a device could wait for ever.
+fn not_a_file() -> io::Error {
+    io::Error::other("not a regular file")
+}
+
+impl View {
+    pub fn read(&self, path: &str) -> Result<Content, Refusal> {
+        let target = self.readable(path)?;
+        let (anchor, inside) = target.open_anchor()?;
+        let metadata = anchor.symlink_metadata(inside)?;
+        if metadata.is_symlink() {
+            return Err(io::Error::from(ErrorKind::NotFound).into());
+        }
+        let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits().cast_signed();
+        let file = metadata
+            .is_file()
+            .then(|| anchor.open_with(inside, OpenOptions::new().read(true).custom_flags(flags)));
+        let mut content = Vec::new();
+        file.ok_or_else(not_a_file)??
+            .take(self.file_size.0.saturating_add(1))
+            .read_to_end(&mut content)?;
+        if content.len() as u64 > self.file_size.0 {
+            return Err(Refusal::Problem(Problem::limit(
+                format_args!("{path} is larger than {}", self.file_size),
+                "file_size",
+            )));
+        }
+        Ok(Content(content))
+    }
+
+    pub fn stat(&self, path: &str) -> Result<Option<Entry>, Refusal> {
+        let found = self.readable(path).and_then(|target| {
+            let (anchor, inside) = target.open_anchor()?;
+            Ok(anchor.symlink_metadata(inside)?)
+        });
+        match found {
+            Ok(metadata) if metadata.is_dir() => {
+                Ok(Some(Entry { path: path.to_owned(), is_dir: true, size: 0 }))
+            }
+            Ok(metadata) => Ok(metadata.is_file().then(|| Entry {
+                path: path.to_owned(),
+                is_dir: false,
+                size: metadata.len(),
+            })),
+            Err(Refusal::Io(error)) if paths::is_missing(&error) => Ok(None),
+            Err(refusal) => Err(refusal),
+        }
+    }
+}
+
+/// By rename, so that a crash leaves the old content or the new, and no hard link is written through.
+pub fn write(target: &Target, content: &[u8]) -> io::Result<()> {
+    let (anchor, inside) = target.open_anchor()?;
+    let existing = anchor.symlink_metadata(inside).ok();
+    match &existing {
+        Some(metadata) if !metadata.is_file() => return Err(not_a_file()),
+        Some(metadata) if metadata.permissions().readonly() => {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        _ => inside.parent().map_or(Ok(()), |parent| anchor.create_dir_all(parent))?,
+    }
+    let unfinished = inside.with_file_name(format!(".planbox-{:016x}.part", rand::random::<u64>()));
+    let mut file =
+        anchor.open_with(&unfinished, OpenOptions::new().write(true).create_new(true))?;
+    existing
+        .map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))
+        .and_then(|()| file.write_all(content))
+        .and_then(|()| anchor.rename(&unfinished, &anchor, inside))
+        .inspect_err(|_| _ = anchor.remove_file(&unfinished))
+}
+
+pub fn remove(target: &Target) -> io::Result<()> {
+    let (anchor, inside) = target.open_anchor()?;
+    if anchor.symlink_metadata(inside)?.is_dir() {
+        anchor.remove_dir(inside)
+    } else {
+        anchor.remove_file(inside)
+    }
+}

@@ -1,0 +1,103 @@
+//! Listing folders. What a plugin may not read is left out, and no link to a folder is followed.
+
+use std::path::Path;
+
+use super::Entry;
+use super::guard::{Refusal, Target, View};
+use crate::capability::Problem;
+use crate::paths;
+
+/// The host holds a glob's answer in its own memory, outside the guest's limit.
+const MAX_MATCHES: usize = 1_000_000;
+
+impl View {
+    pub fn list_dir(&self, path: &str) -> Result<Vec<Entry>, Refusal> {
+        let children = self.children(&self.readable(path)?, path)?;
+        Ok(children.into_iter().map(|(entry, _)| entry).collect())
+    }
+
+    pub fn glob(&self, pattern: &str) -> Result<Vec<Entry>, Refusal> {
+        let (base, Some(below)) = paths::split_glob(pattern) else {
+            return Ok(Vec::from_iter(self.stat(pattern)?));
+        };
+        let matcher = paths::compile_glob(below)
+            .map_err(|error| Refusal::Problem(Problem::invalid(error.to_string())))?;
+        let max_depth = if below.contains("**") { usize::MAX } else { below.split('/').count() };
+        let prefix = join(base, "").len();
+
+        let mut found = Vec::new();
+        let mut folders = match self.readable(base) {
+            Err(Refusal::Io(error)) if paths::is_missing(&error) => Vec::new(),
+            target => vec![(target?, base.to_owned(), 1)],
+        };
+        while let Some((folder, name, depth)) = folders.pop() {
+            // A folder that has gone, or that the user cannot read, has no matches.
+            for (entry, target) in self.children(&folder, &name).unwrap_or_default() {
+                if entry.is_dir && depth < max_depth {
+                    folders.push((target, entry.path.clone(), depth + 1));
+                }
+                found.extend(matcher.is_match(&entry.path[prefix..]).then_some(entry));
+            }
+            if found.len() > MAX_MATCHES {
+                return Err(Refusal::Problem(Problem::new(
+                    "limit",
+                    format!("{pattern} matches more than {MAX_MATCHES} paths"),
+                )));
+            }
+        }
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(found)
+    }
+
+    /// What `folder`, which the plugin calls `name`, holds.
+    fn children(&self, folder: &Target, name: &str) -> Result<Vec<(Entry, Target)>, Refusal> {
+        let (anchor, inside) = folder.open_anchor()?;
+        let mut children = Vec::new();
+        for child in anchor.read_dir(inside)? {
+            let child = child?;
+            // A plugin could not ask for a name that is not UTF-8.
+            let (Ok(file_name), Ok(metadata)) = (child.file_name().into_string(), child.metadata())
+            else {
+                continue;
+            };
+            children.extend(self.child(
+                &folder.path.join(&file_name),
+                join(name, &file_name),
+                &metadata,
+            ));
+        }
+        children.sort_by(|a, b| a.0.path.cmp(&b.0.path));
+        Ok(children)
+    }
+
+    fn child(
+        &self,
+        real: &Path,
+        path: String,
+        metadata: &cap_std::fs::Metadata,
+    ) -> Option<(Entry, Target)> {
+        if metadata.is_symlink() {
+            return Some((
+                self.stat(&path).ok()?.filter(|entry| !entry.is_dir)?,
+                self.readable(&path).ok()?,
+            ));
+        }
+        let is_listed = metadata.is_file() || (metadata.is_dir() && !self.hides_run(real, real));
+        let target = is_listed.then(|| self.may_read(real.to_owned()).ok())??;
+        Some((
+            Entry {
+                path,
+                is_dir: metadata.is_dir(),
+                size: if metadata.is_dir() { 0 } else { metadata.len() },
+            },
+            target,
+        ))
+    }
+}
+
+fn join(folder: &str, name: &str) -> String {
+    match folder.trim_start_matches("./") {
+        "" | "." => name.to_owned(),
+        folder => format!("{}/{name}", folder.trim_end_matches('/')),
+    }
+}

@@ -1,0 +1,147 @@
+//! The `http` interface.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, StatusCode, Url};
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Content, Fault, Problem};
+use crate::grant::Grant;
+use crate::net;
+use crate::sync::Mutex;
+use crate::workspace::journal::Kind;
+
+const MAX_REDIRECTS: usize = 10;
+
+/// The grant is for the URL's host, and the client frames the message.
+const RESERVED_HEADERS: [HeaderName; 4] =
+    [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::UPGRADE];
+
+#[derive(Debug, Serialize)]
+pub struct HttpRequest {
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Content,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct HttpResponse {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Content,
+}
+
+/// A client for each server, made on first use.
+#[derive(Debug, Default)]
+pub struct Clients(Mutex<HashMap<String, reqwest::Client>>);
+
+impl Clients {
+    fn get(&self, url: &Url) -> Result<reqwest::Client, Problem> {
+        Ok(match self.0.lock().entry(url.origin().ascii_serialization()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(net::client_for(url).map_err(failed)?).clone(),
+        })
+    }
+}
+
+fn failed(error: reqwest::Error) -> Problem {
+    Problem::failed(net::explain(error))
+}
+
+impl Call {
+    pub async fn fetch(&self, request: HttpRequest) -> Result<HttpResponse, Fault> {
+        self.effect(Kind::Http, &request, |_| async { Ok(self.follow_redirects(&request).await?) })
+            .await
+    }
+
+    /// Redirects are followed here, so that each host is checked against the grants.
+    async fn follow_redirects(&self, request: &HttpRequest) -> Result<HttpResponse, Problem> {
+        let mut method = Method::from_bytes(request.method.to_uppercase().as_bytes())
+            .map_err(|_| Problem::invalid(format!("`{}` is not an HTTP method", request.method)))?;
+        let mut url = Url::parse(&request.url).map_err(|error| {
+            Problem::invalid(format!("`{}` is not a URL: {error}", request.url))
+        })?;
+        let mut headers = header_map(&request.headers)?;
+        let mut body = request.body.0.as_slice();
+        for _ in 0..=MAX_REDIRECTS {
+            let host = url.host_str().filter(|_| matches!(url.scheme(), "http" | "https"));
+            let host = host
+                .ok_or_else(|| Problem::invalid(format!("`{url}` is not an http or https URL")))?;
+            self.require(&Grant::Net(host.to_owned(), url.port_or_known_default()))?;
+            self.show_activity(&format!("{method} {url}"));
+
+            let sending = self
+                .services
+                .http
+                .get(&url)?
+                .request(method.clone(), url.clone())
+                .headers(headers.clone());
+            let response = sending.body(body.to_vec()).send().await.map_err(failed)?;
+            let location = response
+                .headers()
+                .get(header::LOCATION)
+                .filter(|_| response.status().is_redirection());
+            let Some(next) = location.and_then(|location| url.join(location.to_str().ok()?).ok())
+            else {
+                return self.read_response(response).await;
+            };
+            // Any header may hold a secret that was meant for the first server alone.
+            if next.origin() != url.origin() {
+                headers.clear();
+            }
+            if !matches!(
+                response.status(),
+                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+            ) && method != Method::HEAD
+            {
+                (method, body) = (Method::GET, &[]);
+            }
+            url = next;
+        }
+        Err(Problem::failed(format!("{} redirects more than {MAX_REDIRECTS} times", request.url)))
+    }
+
+    async fn read_response(
+        &self,
+        mut response: reqwest::Response,
+    ) -> Result<HttpResponse, Problem> {
+        let limit = self.limits().output_size;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            body.extend_from_slice(&chunk);
+            if body.len() as u64 > limit.0 {
+                return Err(Problem::limit(
+                    format_args!("the response from {} is larger than {limit}", response.url()),
+                    "output_size",
+                ));
+            }
+        }
+        let as_text = |(name, value): (&HeaderName, &HeaderValue)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+        };
+        Ok(HttpResponse {
+            status: response.status().as_u16(),
+            headers: response.headers().iter().map(as_text).collect(),
+            body: Content(body),
+        })
+    }
+}
+
+fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Problem> {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let header = HeaderName::try_from(name)
+            .ok()
+            .filter(|name| !RESERVED_HEADERS.contains(name))
+            .zip(HeaderValue::try_from(value).ok());
+        header.and_then(|(name, value)| map.try_append(name, value).ok()).ok_or_else(|| {
+            Problem::invalid(format!(
+                "the header `{}` is malformed, holds a line break, or is the host's to set",
+                name.escape_debug()
+            ))
+        })?;
+    }
+    Ok(map)
+}

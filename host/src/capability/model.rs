@@ -1,0 +1,116 @@
+//! The `model` interface.
+
+use std::sync::atomic::Ordering;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::metering::usage_for_plugin;
+use super::{Call, Fatal, Fault, Problem, from_json};
+use crate::backend::{self, FailureKind, ToolSpec, Turn, UserTurn};
+use crate::workspace::journal::Kind;
+
+/// With less room than this, a reply is sure to be cut off.
+const MIN_OUTPUT_TOKENS: u64 = 16;
+
+/// A plugin's conversation, or what was wrong with its options.
+pub struct Conversation(Result<Open, Problem>);
+
+struct Open {
+    tier: String,
+    history: backend::Conversation,
+    /// Journalled with the first turn.
+    opening: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    tier: Option<String>,
+    system: Option<String>,
+    #[serde(default)]
+    tools: Vec<ToolSpec>,
+}
+
+impl Call {
+    pub fn open_conversation(&self, options: &str) -> Result<Conversation, Fatal> {
+        self.hold_in_host(options)?;
+        Ok(Conversation(from_json("options", options).and_then(
+            |Options { tier, system, tools }| {
+                let opening = Some(json!({ "system": system, "tools": tools }));
+                let history = backend::Conversation::new(system.unwrap_or_default(), tools)
+                    .map_err(misused)?;
+                Ok(Open { tier: tier.unwrap_or_else(|| self.tier.clone()), history, opening })
+            },
+        )))
+    }
+
+    pub async fn send(&self, conversation: &mut Conversation, turn: &str) -> Result<Value, Fault> {
+        self.hold_in_host(turn)?;
+        let open = conversation.0.as_mut().map_err(|problem| problem.clone())?;
+        let turn: UserTurn = from_json("turn", turn)?;
+        let request = json!({ "tier": open.tier, "opening": open.opening, "turn": turn });
+        open.history.push_user(turn).map_err(misused)?;
+
+        let reply: Turn = self
+            .effect_via(Kind::Model, self.via(&open.tier), request, |_| {
+                self.next_turn(&open.tier, &open.history)
+            })
+            .await?;
+        open.opening = None;
+        open.history.push_assistant(&reply);
+        Ok(json!({
+            "text": reply.text,
+            "tool_calls": reply.tool_calls,
+            "stop_reason": if reply.tool_calls.is_empty() { "end_turn" } else { "tool_use" },
+            "usage": usage_for_plugin(&reply.usage),
+        }))
+    }
+
+    async fn next_turn(&self, tier: &str, history: &backend::Conversation) -> Result<Turn, Fault> {
+        let backend::Kind::Api(api) = &self.tier_named(tier)?.kind else {
+            let message = format!(
+                "tier `{tier}` is an agent program, which has no turn-by-turn access; use `agent.run`"
+            );
+            return Err(Problem::new("unsupported", message).into());
+        };
+        let worst_case = api.worst_case(history);
+        loop {
+            let reservation = self.reserve(|| Some(worst_case)).await?;
+            let cap = reservation
+                .is_short
+                .then(|| api.output_within(history, reservation.left.tokens, reservation.left.usd));
+            if cap.is_some_and(|cap| cap < MIN_OUTPUT_TOKENS) {
+                return Err(self.budget_reached().into());
+            }
+            self.show_activity(&format!("waiting for {tier}"));
+            let result =
+                api.send(history, cap, &|waiting| self.attempt.seat.stand_still(waiting)).await;
+            self.charge(result.as_ref().map_or_else(|failure| failure.usage, |turn| turn.usage))?;
+            drop(reservation);
+            match result {
+                Ok(turn) => return Ok(turn),
+                Err(failure) if cap.is_some() && failure.kind == FailureKind::CutOff => {
+                    return Err(self.budget_reached().into());
+                }
+                Err(failure) => self.survive(tier, failure).await?,
+            }
+        }
+    }
+
+    /// Conversations live in the host's memory, so they count against the guest's limit here.
+    fn hold_in_host(&self, text: &str) -> Result<(), Fatal> {
+        let (bytes, limit) = (text.len() as u64, self.limits().memory);
+        if self.conversation_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > limit.0 {
+            return Err(Fatal::limit(
+                format_args!("put more than {limit} into conversations"),
+                "memory",
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn misused(misuse: backend::Misuse) -> Problem {
+    Problem::invalid(misuse.to_string())
+}

@@ -1,0 +1,85 @@
+//! What all calls of one run share.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::budget::Budget;
+use super::files::Guard;
+use super::http::Clients;
+use crate::backend::Models;
+use crate::event::{Audience, Event, Question};
+use crate::halt::{Halt, Stop};
+use crate::subprocess::Supervisor;
+use crate::sync::Mutex;
+use crate::workspace::Workspace;
+use crate::workspace::history::History;
+use crate::workspace::journal::{Entry, Flags, Journal, Line, Portable, Stored};
+
+pub struct Services {
+    pub project: PathBuf,
+    pub workspace: Workspace,
+    pub journal: Journal,
+    pub portable: Portable,
+    /// What the journal held when a resume or a replay began.
+    pub history: Option<History>,
+    /// Nothing may happen that `history` does not hold.
+    pub replaying: bool,
+    pub flags: Flags,
+    pub environment: BTreeMap<String, String>,
+    pub guard: Guard,
+    pub models: Arc<Models>,
+    pub budget: Budget,
+    pub supervisor: Supervisor,
+    pub http: Clients,
+    pub halt: Arc<Halt>,
+    pub audience: Arc<dyn Audience>,
+    /// Those that found nobody to answer them.
+    pub questions: Mutex<Vec<Question>>,
+}
+
+impl Services {
+    /// A fault of the workspace's storage pauses the run.
+    pub fn stored<T>(&self, result: io::Result<T>) -> Result<T, Stop> {
+        result.map_err(|error| {
+            self.halt.storage_fault(&format_args!("{}: {error}", self.workspace.path().display()))
+        })
+    }
+
+    pub fn record(&self, entry: &Entry) -> Result<Line, Stop> {
+        self.stored(self.journal.append(entry))
+    }
+
+    pub fn flush(&self) -> Result<(), Stop> {
+        self.stored(self.journal.flush())
+    }
+
+    pub async fn sync(self: &Arc<Self>) -> Result<(), Stop> {
+        let services = Arc::clone(self);
+        let synced = tokio::task::spawn_blocking(move || services.journal.sync()).await;
+        self.stored(synced.unwrap_or_else(|error| Err(io::Error::other(error))))
+    }
+
+    /// Makes an input or output ready for the journal.
+    pub fn store(&self, value: Value) -> Result<Stored, Stop> {
+        self.stored(self.journal.blobs.keep(Stored::of(self.portable.encode(value))))
+    }
+
+    /// Gives back a value that `history` holds.
+    pub fn load(&self, history: &History, stored: &Stored) -> Result<Value, Stop> {
+        Ok(self.portable.decode(self.stored(history.blobs.load(stored))?))
+    }
+
+    pub fn notice(&self, text: String) {
+        self.audience.observe(Event::Notice { text: self.portable.mask(text) });
+    }
+}
+
+/// Only maps with keys that are not text fail to become JSON, and planbox has none.
+pub fn to_value(value: impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_default()
+}

@@ -1,0 +1,71 @@
+//! `doctor`.
+
+use clap::Args;
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+
+use super::args::ProjectArgs;
+use super::{Exit, output};
+use crate::config;
+use crate::engine::Machine;
+use crate::subprocess;
+
+#[derive(Debug, Args)]
+pub struct DoctorArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// Print JSON, not YAML
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Findings<'a> {
+    project_root: &'a std::path::Path,
+    project_config: &'static str,
+    user_config: std::path::PathBuf,
+    grants: Vec<String>,
+    default_model: &'a str,
+    tiers: IndexMap<&'a str, TierState>,
+    /// Whether the kernel confines the programs that plugins start.
+    landlock: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case", untagged)]
+enum TierState {
+    Ready { resolves_to: String },
+    Missing { missing: String },
+}
+
+/// Exits 1 if a tier cannot be used. It starts no program and sends no request.
+pub fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit> {
+    let project = args.project.open(machine)?;
+    let state = |name| match project.models.tier(name) {
+        Ok(tier) => TierState::Ready { resolves_to: tier.to_string() },
+        Err(missing) => TierState::Missing { missing: missing.reason },
+    };
+    let names: IndexSet<_> =
+        project.models.names().chain([project.config.default_model.as_str()]).collect();
+    let findings = Findings {
+        project_root: &project.root,
+        project_config: match project.config.untrusted {
+            Some(_) => {
+                "not trusted, so its grants and models do not count; read it, then run `planbox trust`"
+            }
+            None if project.root.join(config::FILE_NAME).is_file() => "in use",
+            None => "none",
+        },
+        user_config: machine.user.config.join(config::FILE_NAME),
+        grants: project.config.allow.iter().map(ToString::to_string).collect(),
+        default_model: &project.config.default_model,
+        tiers: names.into_iter().map(|name| (name, state(name))).collect(),
+        landlock: subprocess::confinement_available(),
+    };
+    output::result(&findings, args.json)?;
+    Ok(if findings.tiers.values().all(|tier| matches!(tier, TierState::Ready { .. })) {
+        Exit::Success
+    } else {
+        Exit::Failure
+    })
+}

@@ -1,0 +1,59 @@
+//! The command line: arguments in, text and an exit code out.
+
+mod args;
+mod check;
+mod console;
+mod diagnostics;
+mod doctor;
+mod output;
+mod plugin;
+mod run;
+mod trust;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::engine::Machine;
+use args::{Cli, Command};
+
+/// Scripts rely on these.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    /// A task, an audit or a validation failed.
+    Failure = 1,
+    /// The plan or the usage was refused, or a policy aborted the plan.
+    Refused = 2,
+    Paused = 3,
+    Interrupted = 130,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let exit = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let exit = runtime.block_on(dispatch(cli.command));
+        // A question that nobody answered still waits on standard input.
+        runtime.shutdown_background();
+        exit
+    });
+    ExitCode::from(exit.unwrap_or_else(|error| {
+        output::error(&format!("{error:#}"));
+        Exit::Refused
+    }) as u8)
+}
+
+async fn dispatch(command: Command) -> anyhow::Result<Exit> {
+    let machine = &Machine::current()?;
+    match command {
+        Command::Run(args) => run::run(machine, args).await,
+        Command::Check(args) => check::check(machine, args).await,
+        Command::Call(args) => run::call(machine, args).await,
+        Command::Validate(args) => validate::validate(machine, args).await,
+        Command::Plugin(command) => plugin::dispatch(machine, command).await,
+        Command::Trust(args) => trust::trust(machine, &args),
+        Command::Doctor(args) => doctor::doctor(machine, &args),
+    }
+}

@@ -1,0 +1,123 @@
+//! `planbox.toml`: the user's file, then the project's, then one named with `--config`.
+
+mod limits;
+mod trust;
+mod user;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+pub use limits::{LimitChanges, Limits};
+pub use trust::Trust;
+pub use user::{PrivateDir, UserDirs};
+
+use crate::backend::ModelConfig;
+use crate::grant::Grant;
+use crate::text;
+
+pub const FILE_NAME: &str = "planbox.toml";
+const MAX_FILE_SIZE: u64 = 1 << 20;
+const DEFAULT_TIER: &str = "sonnet";
+
+/// Tasks mostly wait for models, so even a small machine runs this many.
+const MIN_DEFAULT_JOBS: usize = 8;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    pub allow: Vec<Grant>,
+    pub default_model: String,
+    pub models: IndexMap<String, ModelConfig>,
+    pub jobs: usize,
+    pub limits: Limits,
+    /// The project's file, if part of it was ignored for want of `planbox trust`.
+    pub untrusted: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    allow: Vec<Grant>,
+    default_model: Option<String>,
+    models: IndexMap<String, ModelConfig>,
+    jobs: Option<NonZeroUsize>,
+    limits: LimitChanges,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            allow: Vec::new(),
+            default_model: DEFAULT_TIER.to_owned(),
+            models: IndexMap::new(),
+            jobs: std::thread::available_parallelism().map_or(1, usize::from).max(MIN_DEFAULT_JOBS),
+            limits: Limits::default(),
+            untrusted: None,
+        }
+    }
+}
+
+impl Config {
+    /// With no `project`, gives what holds before the plan has said where that is.
+    pub fn load(
+        user: &UserDirs,
+        project: Option<&Path>,
+        named: Option<&Path>,
+    ) -> anyhow::Result<Self> {
+        let mut config = Self::default();
+        let users = user.config.join(FILE_NAME);
+        if users.exists() {
+            config.apply(&users, &read(&users)?)?;
+        }
+        let is_named = |path: &Path| {
+            named.and_then(|named| named.canonicalize().ok()) == path.canonicalize().ok()
+        };
+        if let Some(project) = project
+            && let path = project.join(FILE_NAME)
+            && path.is_file()
+            && !is_named(&path)
+        {
+            let text = read(&path)?;
+            if Trust::of(user, project).covers_config(&text) {
+                config.apply(&path, &text)?;
+            } else {
+                config.apply_untrusted(path, &text)?;
+            }
+        }
+        if let Some(path) = named {
+            config.apply(path, &read(path)?)?;
+        }
+        Ok(config)
+    }
+
+    /// Takes all that `text`, the content of `path`, sets.
+    pub fn apply(&mut self, path: &Path, text: &str) -> anyhow::Result<()> {
+        let file: File = toml::from_str(text)
+            .with_context(|| format!("{} is not a valid configuration", path.display()))?;
+        self.limits = file.limits.over(self.limits);
+        self.allow.extend(file.allow);
+        self.models.extend(file.models);
+        self.jobs = file.jobs.map_or(self.jobs, usize::from);
+        if let Some(tier) = file.default_model {
+            self.default_model = tier;
+        }
+        Ok(())
+    }
+
+    /// A file that nobody has trusted may only ask for less.
+    fn apply_untrusted(&mut self, path: PathBuf, text: &str) -> anyhow::Result<()> {
+        let mut wanted = self.clone();
+        wanted.apply(&path, text)?;
+        self.limits = self.limits.min(wanted.limits);
+        self.jobs = self.jobs.min(wanted.jobs);
+        self.untrusted = (*self != wanted).then_some(path);
+        Ok(())
+    }
+}
+
+pub fn read(path: &Path) -> anyhow::Result<String> {
+    text::read_file(path, MAX_FILE_SIZE, "the most that a configuration may be")
+}

@@ -1,0 +1,75 @@
+//! The user's own folders, which no project or plugin can write.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use etcetera::BaseStrategy;
+
+use crate::digest::Digest;
+use crate::paths;
+
+#[derive(Debug, Clone)]
+pub struct UserDirs {
+    pub config: PathBuf,
+    /// Compiled components.
+    pub cache: PrivateDir,
+    /// What the user has trusted, granted and run.
+    pub state: PrivateDir,
+}
+
+impl UserDirs {
+    pub fn find() -> anyhow::Result<Self> {
+        let base =
+            etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")?;
+        let own = |folder: PathBuf| {
+            let folder = folder.join("planbox");
+            paths::resolve(&folder).unwrap_or(folder)
+        };
+        Ok(Self {
+            config: own(base.config_dir()),
+            cache: PrivateDir(own(base.cache_dir())),
+            state: PrivateDir(own(base.state_dir().unwrap_or_else(|| base.data_dir()))),
+        })
+    }
+
+    pub fn all(&self) -> [&Path; 3] {
+        [&self.config, &self.cache.0, &self.state.0]
+    }
+}
+
+/// A folder whose files are believed only while nobody else could have written them.
+#[derive(Debug, Clone)]
+pub struct PrivateDir(PathBuf);
+
+impl PrivateDir {
+    /// Where the `kind` of file known by `key` is kept.
+    pub fn path(&self, kind: &str, key: Digest) -> io::Result<PathBuf> {
+        let metadata = fs::metadata(&self.0)?;
+        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o077 != 0 {
+            let folder = self.0.display();
+            return Err(io::Error::other(format!(
+                "{folder} must be yours alone; run `chmod 700 {folder}`"
+            )));
+        }
+        Ok(self.0.join(kind).join(key.hex()))
+    }
+
+    pub fn read(&self, kind: &str, key: Digest) -> Option<Vec<u8>> {
+        self.path(kind, key).and_then(fs::read).ok()
+    }
+
+    /// Readers see the old content or the new, never a part.
+    pub fn write(&self, kind: &str, key: Digest, content: &[u8]) -> io::Result<()> {
+        let folder = self.0.join(kind);
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        let path = self.path(kind, key)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content)?;
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        Ok(())
+    }
+}

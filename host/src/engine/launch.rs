@@ -1,0 +1,387 @@
+//! One session of a run: from a checked plan to its report.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::cast::Cast;
+use super::driver::{self, Finished};
+use super::stage::{Run, Stage};
+use super::{Checked, Machine, Project, Purpose, Request, check};
+use crate::backend::Usage;
+use crate::capability::{Budget, Guard, Services};
+use crate::digest::Digest;
+use crate::event::{Audience, Event, Question};
+use crate::grant::Grant;
+use crate::halt::{Halt, Pause};
+use crate::paths;
+use crate::plan::{Plan, Problem};
+use crate::subprocess::Supervisor;
+use crate::workspace::history::History;
+use crate::workspace::journal::{self, Entry, Flags, Journal, Portable, Secrecy, Started};
+use crate::workspace::report::{
+    self, FailureKind, PlanStatus, Report, ReportingError, Status, TaskReport,
+};
+use crate::workspace::{ARTEFACTS, REPORT, Workspace, runs};
+
+/// The id of the only task in a plan that calls one skill.
+pub const CALL_TASK: &str = "call";
+
+/// How much cheap work a power cut may lose.
+const SYNC_INTERVAL: Duration = Duration::from_millis(500);
+
+/// How a run ended. What is serialised is the command line's standard output.
+#[derive(Debug, Serialize)]
+pub struct Conclusion {
+    pub status: PlanStatus,
+    pub report_path: PathBuf,
+    pub artefacts_dir: PathBuf,
+    pub failed_task_ids: Vec<String>,
+    pub reporting_errors: Vec<ReportingError>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub questions: Option<Vec<Question>>,
+    #[serde(skip)]
+    pub workspace: PathBuf,
+    #[serde(skip)]
+    pub reason: Option<String>,
+    #[serde(skip)]
+    pub pause: Option<Pause>,
+    #[serde(skip)]
+    pub failed: Vec<Failed>,
+    #[serde(skip)]
+    pub completed_tasks: (usize, usize),
+    #[serde(skip)]
+    pub usage: Usage,
+    /// What `${task}` gives for the plan's last task, if that completed.
+    #[serde(skip)]
+    pub last_output: Option<Value>,
+    /// Whether the plan had no file, and only called one skill.
+    #[serde(skip)]
+    pub is_call: bool,
+}
+
+#[derive(Debug)]
+pub struct Failed {
+    pub task: String,
+    pub status: Status,
+    pub reason: String,
+    /// Of its last attempt.
+    pub kind: Option<FailureKind>,
+    pub errors: Vec<String>,
+}
+
+impl Failed {
+    fn new((id, task): (&String, &TaskReport)) -> Self {
+        let last = task
+            .instances
+            .iter()
+            .find(|instance| instance.status.is_failure())
+            .and_then(|instance| instance.attempts.last());
+        Self {
+            task: id.clone(),
+            status: task.status,
+            reason: task.reason.clone().unwrap_or_default(),
+            kind: last.and_then(|attempt| attempt.failure),
+            errors: last.map(|attempt| attempt.errors.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+/// What a session starts from, besides its plan.
+pub struct Session<'a> {
+    pub machine: &'a Machine,
+    pub flags: Flags,
+    pub workspace: Workspace,
+    pub history: Option<History>,
+    pub replaying: bool,
+    pub audience: Arc<dyn Audience>,
+    pub halt: Arc<Halt>,
+}
+
+/// Checks and runs a plan. An error means that no workspace could be had, so there is no report.
+pub async fn run(
+    machine: &Machine,
+    request: Request,
+    audience: Arc<dyn Audience>,
+    halt: Arc<Halt>,
+) -> anyhow::Result<Conclusion> {
+    let checked = check(machine, &request, Purpose::Run, &*audience).await?;
+    let project = &checked.project;
+    let declared = checked
+        .plan
+        .workspace_dir
+        .as_ref()
+        .filter(|_| checked.casts.is_some())
+        .map(|folder| project.root.join(folder));
+    let workspace =
+        match request.workspace.map(|folder| machine.current_dir.join(folder)).or(declared) {
+            Some(folder) => {
+                project.admit_workspace(&folder).and_then(|()| Workspace::create(&folder))?
+            }
+            None => runs::create(&project.root, &checked.plan.name)?,
+        };
+    Session {
+        machine,
+        flags: request.flags,
+        workspace,
+        history: None,
+        replaying: false,
+        audience,
+        halt,
+    }
+    .run(checked)
+    .await
+}
+
+impl Session<'_> {
+    pub async fn run(self, checked: Checked) -> anyhow::Result<Conclusion> {
+        let Checked { plan, text, file, project, casts, problems, .. } = checked;
+        let started_at =
+            self.history.as_ref().map_or_else(report::now, |history| history.first_started_at);
+        let services = Arc::new(self.services(&project, &plan, casts.as_deref())?);
+        // A fault of the disk has paused the run, and the report says so if it can be written.
+        _ = record_start(&services, &plan, text, file.as_deref());
+        let is_call = file.is_none() && plan.ids().eq([CALL_TASK]);
+        let summary = Summary {
+            services: Arc::clone(&services),
+            name: plan.name.clone(),
+            problems,
+            started_at,
+            is_call,
+        };
+        let Some(casts) = casts else {
+            return Ok(summary.conclude(refused(&plan, &summary.problems), None));
+        };
+
+        let workspace = services.workspace.path().to_owned();
+        services.audience.observe(Event::Started {
+            plan: plan.name.clone(),
+            workspace,
+            tasks: plan.tasks.len(),
+        });
+        let last_task = plan.tasks.len().saturating_sub(1);
+        let (stage, lane) =
+            Stage::new(Arc::new(Run::new(Arc::clone(&services), project)), plan, casts, None);
+        // On a worker thread, where it hands work to instances without waking another.
+        let mut driver = tokio::spawn(driver::drive(Arc::clone(&stage), lane));
+        let finished = loop {
+            match tokio::time::timeout(SYNC_INTERVAL, &mut driver).await {
+                Ok(finished) => break finished,
+                Err(_) => _ = services.sync().await,
+            }
+        };
+        services.supervisor.shutdown().await;
+        Ok(summary.conclude(finished?, stage.output_of(last_task)))
+    }
+
+    fn services(
+        self,
+        project: &Project,
+        plan: &Plan,
+        casts: Option<&[Cast]>,
+    ) -> anyhow::Result<Services> {
+        let Self { machine, flags, workspace, history, replaying, audience, halt } = self;
+        let portable = Portable::new(&project.root, workspace.path());
+        project
+            .models
+            .key_variables()
+            .iter()
+            .for_each(|(name, key)| portable.hide(name, key, Secrecy::Key));
+        for (name, value) in project.config.allow.iter().filter_map(|grant| match grant {
+            Grant::Env(name) => machine.environment.get_key_value(name),
+            _ => None,
+        }) {
+            portable.hide(name, value, Secrecy::Variable);
+        }
+
+        let mut guard = Guard::default();
+        guard.open_folders.clone_from(&project.skill_folders);
+        guard.private.clone_from(&project.private);
+        guard.plugin_folders.clone_from(&project.scope.plugin_folders);
+        guard.reserved = reserved_names(plan, casts.unwrap_or_default());
+
+        let end = history.as_ref().map(|history| history.end).unwrap_or_default();
+        let end = if replaying { journal::End { bytes: 0, ..end } } else { end };
+        let spent = history
+            .as_ref()
+            .filter(|_| !replaying)
+            .map(|history| history.spent)
+            .unwrap_or_default();
+        Ok(Services {
+            project: project.root.clone(),
+            journal: Journal::open(&workspace, end)
+                .with_context(|| format!("cannot write to {}", workspace.path().display()))?,
+            budget: Budget::new(flags.budget_tokens, flags.budget_usd, spent),
+            supervisor: supervisor(workspace.path()),
+            environment: machine.environment.clone(),
+            models: Arc::clone(&project.models),
+            http: Default::default(),
+            questions: Default::default(),
+            workspace,
+            portable,
+            history,
+            replaying,
+            flags,
+            guard,
+            halt,
+            audience,
+        })
+    }
+}
+
+/// Marks a run's processes by its workspace, so that a resume finds those that a kill left behind.
+pub fn supervisor(workspace: &Path) -> Supervisor {
+    Supervisor::new(Digest::of(workspace.as_os_str().as_encoded_bytes()).short(32))
+}
+
+fn reserved_names(plan: &Plan, casts: &[Cast]) -> HashSet<String> {
+    let mut names = HashSet::new();
+    for (task, cast) in plan.tasks.iter().zip(casts) {
+        let (id, extension) = (task.id.to_lowercase(), cast.extension.to_lowercase());
+        match task.foreach {
+            Some(_) => names.extend([format!("{id}/"), format!("{id}/*.{extension}")]),
+            None => names.extend([format!("{id}.{extension}")]),
+        }
+    }
+    names
+}
+
+fn record_start(
+    services: &Services,
+    plan: &Plan,
+    text: String,
+    file: Option<&Path>,
+) -> Result<(), crate::halt::Stop> {
+    let (project, workspace) = (&services.project, services.workspace.path());
+    let project_root = match workspace.strip_prefix(project) {
+        Ok(inside) => inside.iter().map(|_| "..").collect(),
+        Err(_) => project.clone(),
+    };
+    let mut flags = services.flags.clone();
+    if let Value::Object(inputs) =
+        services.portable.encode(std::mem::take(&mut flags.inputs).into())
+    {
+        flags.inputs = inputs;
+    }
+    services.record(&Entry::Started(Box::new(Started {
+        journal_version: journal::VERSION,
+        planbox_version: env!("CARGO_PKG_VERSION").to_owned(),
+        at: Timestamp::now(),
+        pid: std::process::id(),
+        plan_name: plan.name.clone(),
+        project_root,
+        plan_path: file.map(|file| paths::shorten(file, project).to_owned()),
+        plan: services.store(text.into())?,
+        flags,
+    })))?;
+    services.flush()
+}
+
+/// The ending of a plan that the checks refused.
+fn refused(plan: &Plan, problems: &[Problem]) -> Finished {
+    let skipped = || TaskReport {
+        status: Status::Skipped,
+        reason: Some("the plan was refused".to_owned()),
+        ..TaskReport::default()
+    };
+    Finished {
+        status: PlanStatus::Aborted,
+        reason: problems
+            .iter()
+            .find(|problem| problem.is_error())
+            .map(|first| format!("{}: {}", first.code, first.message)),
+        tasks: plan.ids().map(|id| (id.to_owned(), skipped())).collect(),
+        reporting_errors: Vec::new(),
+        stop: None,
+    }
+}
+
+struct Summary {
+    services: Arc<Services>,
+    name: String,
+    problems: Vec<Problem>,
+    started_at: Timestamp,
+    is_call: bool,
+}
+
+impl Summary {
+    fn conclude(
+        &self,
+        Finished { mut status, reason, tasks, reporting_errors, .. }: Finished,
+        last_output: Option<Value>,
+    ) -> Conclusion {
+        let services = &self.services;
+        let mut questions = services.questions.take();
+        questions.sort_by_cached_key(|question| in_plan_order(&question.task, &tasks));
+        let pause = || services.halt.cause().cloned();
+        let mut reason = match (status, pause()) {
+            (PlanStatus::Paused, Some(pause)) => Some(pause.reason.to_owned()),
+            (PlanStatus::Paused, None) => Some("waiting_for_answers".to_owned()),
+            _ => reason.map(|reason| services.portable.mask(reason)),
+        };
+        let failed: Vec<_> =
+            tasks.iter().filter(|(_, task)| task.status.is_failure()).map(Failed::new).collect();
+        let failed_task_ids: Vec<_> = failed.iter().map(|failed| failed.task.clone()).collect();
+        let (errors, warnings) = self.problems.iter().partition(|problem| problem.is_error());
+        let finished_at = report::now();
+
+        // Every output is on disk by now, so the report can stand even if this last line cannot.
+        _ = services.record(&Entry::Ended { at: finished_at, status, reason: reason.clone() });
+        _ = services.journal.sync();
+        let reported = services.stored(services.workspace.write_report(&Report {
+            report_version: report::VERSION,
+            plan_name: &self.name,
+            plan_version: 1,
+            started_at: self.started_at,
+            finished_at,
+            status,
+            reason: reason.as_deref(),
+            errors,
+            warnings,
+            failed_task_ids: &failed_task_ids,
+            reporting_errors: &reporting_errors,
+            questions: &questions,
+            usage: services.budget.spent(),
+            tasks: &tasks,
+        }));
+        if reported.is_err() && status != PlanStatus::Aborted {
+            (status, reason) = (PlanStatus::Paused, pause().map(|pause| pause.reason.to_owned()));
+        }
+
+        let workspace = services.workspace.path().to_owned();
+        Conclusion {
+            status,
+            report_path: workspace.join(REPORT),
+            artefacts_dir: workspace.join(ARTEFACTS),
+            failed_task_ids,
+            reporting_errors,
+            questions: (status == PlanStatus::Paused).then_some(questions),
+            workspace,
+            reason,
+            pause: pause().filter(|_| status == PlanStatus::Paused),
+            failed,
+            completed_tasks: (
+                tasks.values().filter(|task| task.status == Status::Completed).count(),
+                tasks.len(),
+            ),
+            usage: services.budget.spent(),
+            last_output,
+            is_call: self.is_call,
+        }
+    }
+}
+
+/// Sorts labels such as `map[10]/child` by their task's place in the plan, then by index.
+fn in_plan_order(label: &str, tasks: &report::Tasks) -> (Option<usize>, usize, String) {
+    (
+        label.split(['[', '/']).next().and_then(|id| tasks.get_index_of(id)),
+        label.len(),
+        label.to_owned(),
+    )
+}

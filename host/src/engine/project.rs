@@ -1,0 +1,133 @@
+//! A project with its configuration, plugins and models.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+
+use crate::backend::Models;
+use crate::config::{Config, Trust, UserDirs};
+use crate::grant::{self, Grants};
+use crate::paths;
+use crate::plugin::{self, Plugin, Plugins};
+use crate::sync::Mutex;
+use crate::workspace::journal::Authority;
+
+/// Holds a project's replacement prompts and added plugins.
+const OWN_FOLDER: &str = ".planbox";
+
+/// What planbox takes from the process that it runs in.
+#[derive(Debug, Clone)]
+pub struct Machine {
+    pub current_dir: PathBuf,
+    pub environment: BTreeMap<String, String>,
+    pub user: UserDirs,
+}
+
+impl Machine {
+    pub fn current() -> anyhow::Result<Self> {
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        Ok(Self {
+            current_dir: std::env::current_dir()
+                .and_then(|dir| dir.canonicalize())
+                .context("the current folder is gone; change to another")?,
+            environment: variables.collect(),
+            user: UserDirs::find()?,
+        })
+    }
+
+    /// An existing folder that the user named with `flag`.
+    pub fn folder(&self, path: &Path, flag: &str) -> anyhow::Result<PathBuf> {
+        let folder =
+            self.current_dir.join(path).canonicalize().ok().filter(|folder| folder.is_dir());
+        folder.with_context(|| {
+            format!("{flag} {} is not a folder; correct it, or create the folder", path.display())
+        })
+    }
+}
+
+pub struct Project {
+    pub root: PathBuf,
+    pub config: Config,
+    pub plugins: Plugins,
+    pub models: Arc<Models>,
+    pub trust: Mutex<Trust>,
+    /// The `--skills` folders.
+    pub skill_folders: Vec<PathBuf>,
+    /// What no plugin may touch.
+    pub private: Vec<PathBuf>,
+    pub scope: Arc<grant::Project>,
+}
+
+impl Project {
+    /// `root` has no link in it. Plugins are also found in `plan_folder`, after the project's.
+    pub fn open(
+        machine: &Machine,
+        root: PathBuf,
+        plan_folder: Option<&Path>,
+        authority: &Authority,
+    ) -> anyhow::Result<Self> {
+        let named_config = authority.config.as_ref().map(|path| machine.current_dir.join(path));
+        let mut config = Config::load(&machine.user, Some(&root), named_config.as_deref())?;
+        config.allow.extend(authority.allow.iter().cloned());
+
+        let skill_folders =
+            authority.skills.iter().map(|folder| machine.folder(folder, "--skills"));
+        let skill_folders = skill_folders.collect::<anyhow::Result<Vec<_>>>()?;
+        let homes =
+            std::iter::once(root.as_path()).chain(plan_folder.filter(|&folder| folder != root));
+        let mut searched = skill_folders.clone();
+        searched.extend(homes.flat_map(|home| plugin::FOLDERS.map(|folder| home.join(folder))));
+
+        let mut plugin_folders = searched.clone();
+        plugin_folders.push(root.join(OWN_FOLDER));
+        let plugins = Plugins::new(&searched, config.limits, machine.user.cache.clone())?;
+        // A plugin's folder may be a link, and what it leads to needs the same guard.
+        let linked: Vec<_> =
+            plugin_folders.iter().filter_map(|folder| paths::resolve(folder).ok()).collect();
+        plugin_folders.extend(linked);
+        plugin_folders.sort();
+        plugin_folders.dedup();
+
+        let private = machine.user.all().map(Path::to_owned).into_iter();
+        Ok(Self {
+            private: private
+                .chain(named_config.and_then(|path| path.canonicalize().ok()))
+                .collect(),
+            models: Arc::new(Models::new(config.models.clone(), &machine.environment, &root)),
+            trust: Mutex::new(Trust::of(&machine.user, &root)),
+            scope: Arc::new(grant::Project { root: root.clone(), plugin_folders }),
+            root,
+            config,
+            plugins,
+            skill_folders,
+        })
+    }
+
+    /// What the user has given `plugin`, before its requests narrow that.
+    pub fn given_to(&self, plugin: &Plugin) -> Grants {
+        let mut given = self.config.allow.clone();
+        given.extend_from_slice(self.trust.lock().grants(plugin.digest, &plugin.name));
+        Grants::new(Arc::clone(&self.scope), given, &plugin.entry.requests)
+    }
+
+    /// Refuses a place where a run's files would be taken for plugins or configuration.
+    pub fn admit_workspace(&self, path: &Path) -> anyhow::Result<()> {
+        let real = paths::resolve(path).unwrap_or_else(|_| path.to_owned());
+        let is_taken = self
+            .scope
+            .plugin_folders
+            .iter()
+            .chain(&self.private)
+            .any(|folder| real.starts_with(folder));
+        ensure!(
+            !is_taken && !self.root.starts_with(&real),
+            "{} is the project itself, or lies among plugins or configuration; choose another folder with --workspace",
+            path.display()
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! What the tasks of one running plan share.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::Project;
+use super::cast::{Cast, Inheritance};
+use super::children::Bridge;
+use crate::capability::{Identity, Services};
+use crate::jobs::{Seat, Slot, Slots};
+use crate::plan::{Output, Plan, TaskIndex};
+use crate::workspace::Layout;
+use crate::workspace::journal::Line;
+
+/// How many instances at one depth may be waiting for children or a person, beside those that run.
+const MAX_WAITING: usize = 128;
+
+/// What the top plan and all child plans share.
+pub struct Run {
+    pub services: Arc<Services>,
+    pub project: Project,
+    pub slots: Arc<Slots>,
+    /// Each depth has a cap of its own, so waiting parents can never shut out their children.
+    pub live: Vec<Arc<Semaphore>>,
+    pub instances: AtomicU64,
+}
+
+impl Run {
+    pub fn new(services: Arc<Services>, project: Project) -> Self {
+        let jobs = services
+            .flags
+            .jobs
+            .map_or(project.config.jobs, usize::from)
+            .min(Semaphore::MAX_PERMITS - MAX_WAITING);
+        let live = (0..=project.config.limits.child_depth.min(u8::MAX.into()))
+            .map(|_| Arc::new(Semaphore::new(jobs + MAX_WAITING)));
+        Self {
+            services,
+            slots: Slots::new(jobs),
+            live: live.collect(),
+            project,
+            instances: AtomicU64::new(0),
+        }
+    }
+}
+
+/// The top plan, or the plan of one `tasks.run` call.
+pub struct Stage {
+    pub run: Arc<Run>,
+    pub plan: Plan,
+    pub casts: Vec<Cast>,
+    /// Of each task that completed: one for each instance that did.
+    pub outputs: Vec<OnceLock<Vec<Arc<Output>>>>,
+    pub parent: Option<Parent>,
+    pub lane: mpsc::UnboundedSender<LaneRequest>,
+    /// Set when a policy aborts the plan, for units that would go on to their next instance.
+    pub is_aborted: AtomicBool,
+}
+
+/// The call that runs a child plan.
+pub struct Parent {
+    /// Its `began` line.
+    pub scope: Line,
+    pub depth: usize,
+    pub label: String,
+    pub lineage: String,
+    pub layout: Layout,
+    pub inheritance: Inheritance,
+    pub bridge: Arc<Bridge>,
+}
+
+pub enum LaneRequest {
+    Leave(TaskIndex),
+    Return(TaskIndex, oneshot::Sender<()>),
+}
+
+impl Stage {
+    pub fn new(
+        run: Arc<Run>,
+        plan: Plan,
+        casts: Vec<Cast>,
+        parent: Option<Parent>,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<LaneRequest>) {
+        let (lane, requests) = mpsc::unbounded_channel();
+        let outputs = plan.tasks.iter().map(|_| OnceLock::new()).collect();
+        (
+            Arc::new(Self {
+                run,
+                plan,
+                casts,
+                outputs,
+                parent,
+                lane,
+                is_aborted: AtomicBool::new(false),
+            }),
+            requests,
+        )
+    }
+
+    pub fn services(&self) -> &Arc<Services> {
+        &self.run.services
+    }
+
+    pub fn scope(&self) -> Option<Line> {
+        self.parent.as_ref().map(|parent| parent.scope)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.parent.as_ref().map_or(0, |parent| parent.depth)
+    }
+
+    /// A task's or instance's name for people, after those of its ancestors.
+    pub fn label(&self, name: &str) -> String {
+        self.parent
+            .as_ref()
+            .map_or_else(|| name.to_owned(), |parent| format!("{}/{name}", parent.label))
+    }
+
+    pub fn identity(&self, task: TaskIndex, index: Option<usize>, key: &str) -> Identity {
+        let id = &self.plan.tasks[task].id;
+        let task_id = index.map_or_else(|| id.clone(), |index| format!("{id}[{index}]"));
+        Identity {
+            label: self.label(&task_id),
+            lineage: self
+                .parent
+                .as_ref()
+                .map_or_else(|| key.to_owned(), |parent| format!("{}/{key}", parent.lineage)),
+            folder: self.layout().folder(id, index),
+            task_id,
+        }
+    }
+
+    pub fn artefact(&self, task: TaskIndex, index: Option<usize>) -> PathBuf {
+        self.layout().artefact(&self.plan.tasks[task].id, index, &self.casts[task].extension)
+    }
+
+    fn layout(&self) -> &Layout {
+        static TOP: Layout = Layout::TOP;
+        self.parent.as_ref().map_or(&TOP, |parent| &parent.layout)
+    }
+
+    pub fn seat(&self, task: TaskIndex, slot: Slot) -> Arc<Seat> {
+        let timeout =
+            self.plan.tasks[task].timeout.unwrap_or(self.casts[task].skill.plugin.limits.timeout.0);
+        Arc::new(Seat::new(Arc::clone(&self.run.slots), slot, timeout))
+    }
+
+    /// Whether the user has left a task of the top plan out, with `--only` or `--skip`.
+    pub fn leaves_out(&self, task: TaskIndex) -> bool {
+        self.parent.is_none() && !self.services().flags.selects(&self.plan.tasks[task].id)
+    }
+}

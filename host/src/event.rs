@@ -1,0 +1,103 @@
+//! What a run tells whoever watches it, and what it asks of them.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::backend::Usage;
+use crate::plan::Problem;
+use crate::workspace::report::Status;
+
+/// Progress. `task` is a task's id and `instance` is one such as `map[3]`; those of child tasks
+/// follow their parent's after a `/`. All text may come from a plugin, and is unescaped.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// What the static checks found, with the plan's text for showing each in place.
+    Checked {
+        problems: Vec<Problem>,
+        #[serde(skip)]
+        source: String,
+    },
+    Started {
+        plan: String,
+        workspace: PathBuf,
+        tasks: usize,
+    },
+    Expanded {
+        task: String,
+        instances: usize,
+    },
+    AttemptStarted {
+        instance: String,
+        attempt: u32,
+        tier: String,
+    },
+    /// The attempt's latest log line or effect.
+    Activity {
+        instance: String,
+        text: String,
+    },
+    AttemptEnded {
+        instance: String,
+        attempt: u32,
+        errors: Vec<String>,
+        retrying: bool,
+        usage: Usage,
+    },
+    InstanceEnded {
+        task: String,
+        instance: String,
+        status: Status,
+        reason: Option<String>,
+    },
+    TaskEnded {
+        task: String,
+        status: Status,
+        reason: Option<String>,
+    },
+    /// Something that the user should know, such as why a task runs again.
+    Notice {
+        text: String,
+    },
+}
+
+/// A question for the user.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    /// The same across resumes.
+    pub id: String,
+    pub task: String,
+    pub text: String,
+    /// Empty for free text.
+    pub choices: Vec<String>,
+}
+
+impl Question {
+    /// The choice that `typed` means, ignoring case; for free text, `typed` itself.
+    pub fn accept(&self, typed: &str) -> Option<String> {
+        let typed = typed.trim();
+        if self.choices.is_empty() {
+            return (!typed.is_empty()).then(|| typed.to_owned());
+        }
+        let exact = self.choices.iter().find(|&choice| choice == typed);
+        exact
+            .or_else(|| {
+                self.choices.iter().find(|choice| choice.to_lowercase() == typed.to_lowercase())
+            })
+            .cloned()
+    }
+}
+
+/// The user's side of a run.
+#[async_trait]
+pub trait Audience: Send + Sync {
+    fn observe(&self, event: Event);
+
+    /// Whether there is someone to [ask](Self::ask).
+    fn is_present(&self) -> bool;
+
+    /// An answer that the question [accepts](Question::accept), or `None` if they have gone.
+    async fn ask(&self, question: &Question) -> Option<String>;
+}

@@ -1,0 +1,121 @@
+//! Grants as text.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Grant, Paths};
+use crate::paths;
+
+const FORMS: &str =
+    "read:GLOB, write:GLOB, mount:DIR[:rw], run:PROGRAM [ARG…], net:HOST, env:NAME, agent or all";
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{text}` is not a grant: {fix}")]
+pub struct InvalidGrant {
+    text: String,
+    fix: String,
+}
+
+impl FromStr for Grant {
+    type Err = InvalidGrant;
+
+    fn from_str(text: &str) -> Result<Self, InvalidGrant> {
+        let (kind, what) = text.split_once(':').unwrap_or((text, ""));
+        let grant = match (kind.trim().to_lowercase().as_str(), what.trim()) {
+            ("agent", "") => Ok(Self::Agent),
+            ("all", "") => Ok(Self::All),
+            (_, "") => Err(format!("write {FORMS}")),
+            ("read", glob) => parse_paths(glob).map(Self::Read),
+            ("write", glob) => parse_paths(glob).map(Self::Write),
+            ("mount", folder) => parse_mount(folder),
+            ("run", "*") => Ok(Self::Run(Vec::new())),
+            ("run", prefix) if prefix.ends_with('*') => {
+                Err("it covers any further arguments; leave out the `*`".into())
+            }
+            ("run", prefix) => {
+                Ok(Self::Run(prefix.split_whitespace().map(str::to_owned).collect()))
+            }
+            ("net", host) => parse_host(host),
+            ("env", name) if name != "*" && name.contains(['=', '*', ' ']) => {
+                Err("write one name, as in env:TOKEN".into())
+            }
+            ("env", name) => Ok(Self::Env(name.to_owned())),
+            _ => Err(format!("write {FORMS}")),
+        };
+        grant.map_err(|fix| InvalidGrant { text: text.to_owned(), fix })
+    }
+}
+
+fn parse_paths(glob: &str) -> Result<Paths, String> {
+    let (base, below) = if glob == "*" { ("", None) } else { paths::split_glob(glob) };
+    let base = match base.strip_prefix("~/") {
+        Some(rest) => std::env::home_dir().ok_or("`~` is unknown; set HOME")?.join(rest),
+        None => PathBuf::from(base),
+    };
+    let below =
+        below.map(paths::compile_glob).transpose().map_err(|error| error.kind().to_string())?;
+    Ok(Paths { text: glob.to_owned(), base, below })
+}
+
+fn parse_mount(text: &str) -> Result<Grant, String> {
+    let writable = text.strip_suffix(":rw");
+    let folder = parse_paths(writable.or(text.strip_suffix(":ro")).unwrap_or(text))?;
+    if folder.below.is_some() {
+        return Err("name one folder, not a glob".into());
+    }
+    Ok(Grant::Mount { folder, writable: writable.is_some() })
+}
+
+/// A URL stands for its host.
+fn parse_host(text: &str) -> Result<Grant, String> {
+    let authority = text
+        .split_once("://")
+        .map_or(text, |(_, rest)| rest.split(['/', '?', '#']).next().unwrap_or(rest));
+    let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+        Some((host, port)) => {
+            (host, Some(port.parse().map_err(|_| format!("`{port}` is not a port"))?))
+        }
+        None => (authority, None),
+    };
+    let name = host.strip_prefix("*.").unwrap_or(host);
+    if host != "*" && (name.is_empty() || name.contains(['*', '/', '@', ' '])) {
+        return Err(
+            "write a host, as in net:example.com, net:*.example.com or net:localhost:8080".into()
+        );
+    }
+    Ok(Grant::Net(host.to_lowercase(), port))
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Read(paths) => write!(f, "read:{}", paths.text),
+            Self::Write(paths) => write!(f, "write:{}", paths.text),
+            Self::Mount { folder, writable } => {
+                write!(f, "mount:{}{}", folder.text, if *writable { ":rw" } else { "" })
+            }
+            Self::Run(prefix) if prefix.is_empty() => f.write_str("run:*"),
+            Self::Run(prefix) => write!(f, "run:{}", prefix.join(" ")),
+            Self::Net(host, Some(port)) => write!(f, "net:{host}:{port}"),
+            Self::Net(host, None) => write!(f, "net:{host}"),
+            Self::Env(name) => write!(f, "env:{name}"),
+            Self::Agent => f.write_str("agent"),
+            Self::All => f.write_str("all"),
+        }
+    }
+}
+
+impl Serialize for Grant {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Grant {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}

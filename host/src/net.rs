@@ -1,0 +1,37 @@
+//! What every HTTP client in planbox has in common.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::{Client, Url, redirect};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Call this before building a client in any other way. Calling it again does nothing.
+#[expect(deprecated, reason = "the provider with post-quantum key exchange is a long C build")]
+pub fn install_tls() {
+    rustls::crypto::ring::default_provider().install_default().ok();
+}
+
+/// A client for `url`'s server. It follows no redirect, since one would take a key or a grant along.
+pub fn client_for(url: &Url) -> reqwest::Result<Client> {
+    install_tls();
+    let mut builder = Client::builder()
+        .user_agent(concat!("planbox/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::none());
+    if url.scheme() == "http" {
+        // A local server should work on a machine that has no certificates.
+        builder = builder.tls_certs_only([]);
+    }
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+        builder = builder.no_proxy();
+    }
+    builder.build()
+}
+
+/// reqwest's own message leaves out the cause.
+pub fn explain(error: reqwest::Error) -> String {
+    format!("{:#}", anyhow::Error::from(error))
+}

@@ -1,0 +1,60 @@
+//! Working out where a path leads.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+/// Removes `.` and `..` without looking at the file system.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = normal.pop(),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// Follows the links in an absolute path, whose last parts need not exist.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut failure = io::ErrorKind::NotFound.into();
+    for existing in path.ancestors() {
+        match (existing.canonicalize(), path.strip_prefix(existing)) {
+            (Ok(real), Ok(rest)) if rest.components().any(|part| part == Component::ParentDir) => {
+                // Stepping back out of a missing folder may lead to another link.
+                return resolve(&normalise(&real.join(rest)));
+            }
+            (Ok(real), Ok(rest)) => return Ok(normalise(&real.join(rest))),
+            (Err(error), _) if is_missing(&error) => failure = error,
+            (Err(error), _) => return Err(error),
+            (_, Err(error)) => return Err(io::Error::other(error)),
+        }
+    }
+    Err(failure)
+}
+
+pub fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// `path` from `base` if it lies there, else as it is.
+pub fn shorten<'a>(path: &'a Path, base: &Path) -> &'a Path {
+    match path.strip_prefix(base) {
+        Ok(rest) if rest.as_os_str().is_empty() => Path::new("."),
+        Ok(rest) => rest,
+        Err(_) => path,
+    }
+}
+
+/// Splits a glob into the folder that it starts in, and the rest if it has any wildcard.
+pub fn split_glob(glob: &str) -> (&str, Option<&str>) {
+    let Some(wildcard) = glob.find(['*', '?', '[', '{', '\\']) else { return (glob, None) };
+    let (base, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+    (base, Some(rest))
+}
+
+/// Compiles a glob in which `*` stays within one folder.
+pub fn compile_glob(glob: &str) -> Result<globset::GlobMatcher, globset::Error> {
+    Ok(globset::GlobBuilder::new(glob).literal_separator(true).build()?.compile_matcher())
+}

@@ -1,0 +1,249 @@
+//! From a document to a [`Plan`] and all of its problems.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use super::spec::{DefaultsSpec, PlanSpec, RuleSpec, TaskSpec};
+use super::task::Builder;
+use super::template::inside_whole_ref;
+use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, check, graph, refs, shape};
+use crate::text;
+use crate::yaml::{self, Place};
+
+/// Ids name files, and this leaves room for an extension on every file system.
+const MAX_ID_BYTES: usize = 128;
+
+/// What the user says about a plan from outside it.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub inputs: Map<String, Value>,
+    pub mode: Option<Mode>,
+    pub lenient: bool,
+}
+
+/// Reads a plan file's text as a document.
+pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Value> {
+    match yaml::read(text, max_size) {
+        Ok(document) => {
+            for place in &document.duplicate_keys {
+                out.error(Code::PlanInvalid, place, "duplicate key")
+                    .on_key()
+                    .help("keep one of them");
+            }
+            Some(document.value)
+        }
+        Err(error) => {
+            let line =
+                text[text.floor_char_boundary(error.offset)..].lines().next().unwrap_or_default();
+            let help = if line.starts_with('\t') {
+                "indent with spaces, not tabs"
+            } else if line.starts_with('{')
+                && text[..text.floor_char_boundary(error.offset)].ends_with('$')
+            {
+                "within `[…]` or `{…}` a ref needs quotes, as in `[\"${task}\"]`"
+            } else {
+                "correct the YAML here; text with `: ` or a leading `*`, `&` or `@` needs quotes"
+            };
+            out.general(Code::PlanInvalid, error.message).at_offset(error.offset).help(help);
+            None
+        }
+    }
+}
+
+/// Parses and checks a whole plan.
+pub fn parse(document: &Value, settings: &Settings, out: &mut Diagnostics) -> Plan {
+    let root = Place::root();
+    let required = ["name", "version", "project_root", "tasks"];
+    let mut spec: PlanSpec = shape::read(document, &root, "a plan", &required, out);
+    if let Some(version) = spec.version.filter(|&version| version != 1) {
+        out.error(
+            Code::SchemaViolation,
+            &root.key("version"),
+            format!("plan version {version} is not supported"),
+        )
+        .help("this planbox reads `version: 1`");
+    }
+    let project_root = spec.project_root.take();
+    let mut plan = build(spec, settings, out);
+    plan.project_root =
+        project_root.and_then(|written| read_project_root(written, &plan, settings, out));
+    plan
+}
+
+/// Parses and checks the plan of a `tasks.run` call, which runs in its caller's project.
+pub fn parse_child(document: &Value, out: &mut Diagnostics) -> Plan {
+    let spec = shape::read(document, &Place::root(), "a plan", &["tasks"], out);
+    build(spec, &Settings::default(), out)
+}
+
+fn build(spec: PlanSpec, settings: &Settings, out: &mut Diagnostics) -> Plan {
+    let root = Place::root();
+    let mut plan = Plan {
+        name: spec.name.unwrap_or_default(),
+        workspace_dir: spec.workspace_dir,
+        inputs: bind_inputs(spec.inputs.unwrap_or_default(), settings, out),
+        ..Plan::default()
+    };
+    let defaults = spec.defaults.unwrap_or(json!({}));
+    let defaults: DefaultsSpec =
+        shape::read(&defaults, &root.key("defaults"), "`defaults`", &[], out);
+    let tasks = read_tasks(spec.tasks, &mut plan, settings, out);
+    let mut rules = read_rules(spec.validation.unwrap_or_default(), &plan, out);
+
+    let mut builder = Builder::new(&plan, defaults, settings.mode, out);
+    let tasks = (tasks.into_iter().enumerate())
+        .map(|(index, (place, task))| {
+            builder.task(task, place, rules.remove(&index).unwrap_or_default())
+        })
+        .collect();
+    plan.tasks = tasks;
+    graph::assign_waves(&mut plan, out);
+    check::all(&plan, settings.lenient, out);
+    plan
+}
+
+fn bind_inputs(
+    mut inputs: Map<String, Value>,
+    settings: &Settings,
+    out: &mut Diagnostics,
+) -> Map<String, Value> {
+    let place = Place::root().key("inputs");
+    for (name, default) in &mut inputs {
+        match settings.inputs.get(name) {
+            Some(given) => default.clone_from(given),
+            None if default.is_null() => {
+                out.error(
+                    Code::MissingInput,
+                    &place.key(name),
+                    format!("the input `{name}` is required"),
+                )
+                .help(format!("set it with `-i {name}=VALUE`"));
+            }
+            None => {}
+        }
+    }
+    for name in settings.inputs.keys().filter(|name| !inputs.contains_key(*name)) {
+        out.general(Code::UnknownInput, format!("the plan has no input `{name}`"))
+            .help(text::suggest(name, inputs.keys().map(String::as_str)));
+    }
+    inputs
+}
+
+/// `project_root` is a path, or wholly `${inputs.NAME}` so that one plan can serve any folder.
+fn read_project_root(
+    written: String,
+    plan: &Plan,
+    settings: &Settings,
+    out: &mut Diagnostics,
+) -> Option<ProjectRoot> {
+    if !written.contains("${") {
+        return Some(ProjectRoot::Declared(written));
+    }
+    let name = inside_whole_ref(&written).and_then(|inside| inside.trim().strip_prefix("inputs."));
+    match name.and_then(|name| Some((settings.inputs.contains_key(name), plan.inputs.get(name)?))) {
+        Some((true, Value::String(path))) => Some(ProjectRoot::Chosen(path.clone())),
+        Some((false, Value::String(path))) => Some(ProjectRoot::Declared(path.clone())),
+        Some((false, Value::Null)) => None,
+        _ => {
+            out.error(
+                Code::InvalidRef,
+                &Place::root().key("project_root"),
+                format!("`{written}` gives no folder"),
+            )
+            .help("write a path, or `${inputs.NAME}` alone for an input that holds one");
+            None
+        }
+    }
+}
+
+/// Reads the tasks and gives `plan` their ids. A task without a usable id is checked but unnamed.
+fn read_tasks(
+    tasks: Option<Vec<Value>>,
+    plan: &mut Plan,
+    settings: &Settings,
+    out: &mut Diagnostics,
+) -> Vec<(Place, TaskSpec)> {
+    let list = Place::root().key("tasks");
+    if tasks.as_ref().is_some_and(Vec::is_empty) {
+        out.error(Code::SchemaViolation, &list, "the plan has no tasks").help("add at least one");
+    }
+    let mut folded_ids = HashMap::new();
+    let read_task = |(index, task): (usize, Value)| {
+        let place = list.index(index);
+        let spec: TaskSpec = shape::read(&task, &place, "a task", &["id", "skill", "inputs"], out);
+        if let Some(id) = &spec.id {
+            check_id(id, &place, settings.lenient, out);
+            if let Some(first) = folded_ids.insert(id.to_lowercase(), id.clone()) {
+                out.error(
+                    Code::SchemaViolation,
+                    &place.key("id"),
+                    format!("duplicate task id `{id}`"),
+                )
+                .help(format!(
+                    "rename it or the earlier `{first}`; ids must differ in more than case"
+                ));
+            }
+            plan.by_id.entry(id.clone()).or_insert(index);
+        }
+        (place, spec)
+    };
+    tasks.into_iter().flatten().enumerate().map(read_task).collect()
+}
+
+fn check_id(id: &str, task: &Place, lenient: bool, out: &mut Diagnostics) {
+    let is_slug = id.starts_with(|c: char| c.is_ascii_lowercase())
+        && id.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
+    // With a dot, one task's folder could take the name of another's output.
+    let is_safe = !id.is_empty() && id.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c));
+    let mut error = |fault: &str, help: &str, tolerated: bool| {
+        let message = format!("the task id `{id}` {fault}");
+        out.error(Code::SchemaViolation, &task.key("id"), message)
+            .help(help)
+            .tolerated_if(tolerated);
+    };
+    if refs::RESERVED.contains(&id) {
+        error("is reserved for refs", "choose another", false);
+    } else if !is_safe || id.len() > MAX_ID_BYTES {
+        error("cannot name a file", "use at most 128 lower-case letters, digits and `_`", false);
+    } else if !is_slug {
+        error("does not match `^[a-z][a-z0-9_]*$`", "rename it, or pass --lenient", lenient);
+    }
+}
+
+/// The `validation` rules, by the task that each one judges.
+fn read_rules(
+    rules: Vec<Value>,
+    plan: &Plan,
+    out: &mut Diagnostics,
+) -> HashMap<usize, Vec<(Place, RuleSpec)>> {
+    let mut by_task: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, rule) in rules.iter().enumerate() {
+        let place = Place::root().key("validation").index(index);
+        let spec: RuleSpec =
+            shape::read(rule, &place, "a validation rule", &["task_output", "schema"], out);
+        let target = spec
+            .task_output
+            .as_deref()
+            .and_then(|text| rule_target(text, &place.key("task_output"), plan, out));
+        if let Some(task) = target {
+            by_task.entry(task).or_default().push((place, spec));
+        }
+    }
+    by_task
+}
+
+fn rule_target(text: &str, place: &Place, plan: &Plan, out: &mut Diagnostics) -> Option<usize> {
+    let inside = inside_whole_ref(text).unwrap_or_default().trim();
+    let id = refs::leading_name(inside);
+    if id.is_empty() || !["", ".*", ".output"].contains(&&inside[id.len()..]) {
+        out.error(Code::InvalidRef, place, format!("`{text}` is not a task's whole output"))
+            .help("write `${task}`, or `${task.*}` for each instance");
+        return None;
+    }
+    let task = plan.find(id);
+    if task.is_none() {
+        out.unknown(Code::UnknownTask, place, ("task", id), plan.ids());
+    }
+    task
+}

@@ -1,0 +1,91 @@
+//! Reads a mapping into one of the format's types, and reports each field that does not fit.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::{Code, Diagnostics};
+use crate::yaml::Place;
+
+/// Gives the fields of `value` that are sound. `what` names it in messages, as in `a task`.
+pub fn read<T>(
+    value: &Value,
+    place: &Place,
+    what: &str,
+    required: &[&str],
+    out: &mut Diagnostics,
+) -> T
+where
+    T: DeserializeOwned + JsonSchema + Default,
+{
+    let Some(fields) = value.as_object() else {
+        let message = format!("{what} must be a mapping, but this is {}", kind_of(value));
+        out.error(Code::SchemaViolation, place, message).help("write it as `key: value` lines");
+        return T::default();
+    };
+    for &field in required {
+        // A bare `inputs:` is how people write that there are none.
+        let is_given = fields.get(field).is_some_and(|value| !value.is_null() || field == "inputs");
+        if !is_given {
+            let example = if field == "inputs" { "inputs: {}" } else { &format!("{field}: …") };
+            out.error(Code::SchemaViolation, place, format!("{what} needs the field `{field}`"))
+                .help(format!("add `{example}`"));
+        }
+    }
+    T::deserialize(value).unwrap_or_else(|_| {
+        let sound = fields.iter().filter(|&field| fits::<T>(field, place, out));
+        let sound: Map<_, _> = sound.map(|(key, value)| (key.clone(), value.clone())).collect();
+        T::deserialize(sound).unwrap_or_default()
+    })
+}
+
+fn fits<T>((key, value): (&String, &Value), parent: &Place, out: &mut Diagnostics) -> bool
+where
+    T: DeserializeOwned + JsonSchema,
+{
+    let alone = |value: Value| T::deserialize(Map::from_iter([(key.clone(), value)]));
+    let Err(error) = alone(value.clone()) else { return true };
+    let place = parent.key(key);
+    // Every known field may be null.
+    if alone(Value::Null).is_err() {
+        let schema = schemars::schema_for!(T);
+        let known = schema.get("properties").and_then(Value::as_object).into_iter();
+        let known: Vec<&str> = known.flat_map(Map::keys).map(String::as_str).collect();
+        out.unknown(Code::SchemaViolation, &place, ("field", key), known).on_key();
+    } else {
+        out.error(Code::SchemaViolation, &place, format!("`{key}`: {}", in_plain_words(&error)));
+    }
+    false
+}
+
+/// Serde speaks of Rust types, which a plan's author need not know.
+fn in_plain_words(error: &serde_json::Error) -> String {
+    [
+        ("invalid type: ", "found "),
+        ("invalid value: ", "found "),
+        ("unknown variant", "unknown value"),
+        ("a sequence", "a list, such as `[a, b]`"),
+        ("sequence", "a list"),
+        ("expected a map", "expected a mapping"),
+        ("found map", "found a mapping"),
+        ("expected a string", "expected text (use quotes)"),
+        ("a nonzero usize", "a whole number, 1 or more"),
+        ("usize", "a whole number, 0 or more"),
+        ("u32", "a whole number, 0 or more"),
+        ("u64", "a whole number"),
+    ]
+    .iter()
+    .fold(error.to_string(), |message, (jargon, plain)| message.replace(jargon, plain))
+}
+
+/// For messages, as in `a list`.
+pub fn kind_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "empty",
+        Value::Bool(_) => "true or false",
+        Value::Number(_) => "a number",
+        Value::String(_) => "text",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "a mapping",
+    }
+}

@@ -1,0 +1,183 @@
+//! The plan format as it is written. The JSON Schema for editors comes from these types too.
+//!
+//! Every field is optional here so that one bad field does not hide the others' problems.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::duration::Period;
+
+/// A DAG of tasks for planbox to run.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "planbox plan")]
+pub struct PlanSpec {
+    /// Names the run's folder and its report.
+    #[schemars(required)]
+    pub name: Option<String>,
+    /// The version of the plan format.
+    #[schemars(required, range(min = 1, max = 1))]
+    pub version: Option<u64>,
+    /// The folder that relative paths start from: absolute, or relative to this file.
+    #[schemars(required)]
+    pub project_root: Option<String>,
+    /// Where the run writes: absolute, or relative to the project root.
+    pub workspace_dir: Option<String>,
+    /// Parameters with their defaults, read as `${inputs.name}`. A null default makes one required.
+    pub inputs: Option<Map<String, Value>>,
+    /// Values for the tasks that set none.
+    #[schemars(with = "Option<DefaultsSpec>")]
+    pub defaults: Option<Value>,
+    /// The tasks, in any order.
+    #[schemars(required, with = "Vec<TaskSpec>")]
+    pub tasks: Option<Vec<Value>>,
+    /// Rules that outputs must pass.
+    #[schemars(with = "Option<Vec<RuleSpec>>")]
+    pub validation: Option<Vec<Value>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DefaultsSpec {
+    /// How the instances of a task are run.
+    pub execution_mode: Option<ModeSpec>,
+    /// For `family-bundle`: a ref whose value groups the instances.
+    pub bundle_key: Option<String>,
+    /// How many retries the standard policies make. Default 1.
+    pub retry_on_validation_fail: Option<u32>,
+    /// The starting model tier.
+    pub model: Option<String>,
+    /// The time that one attempt may take.
+    pub timeout: Option<Period>,
+    /// The policy for failures that no validation rule covers. Default `retry`.
+    pub on_fail: Option<PolicySpec>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskSpec {
+    /// Unique within the plan.
+    #[schemars(required, pattern(r"^[a-z][a-z0-9_]*$"))]
+    pub id: Option<String>,
+    /// The skill that does the work.
+    #[schemars(required)]
+    pub skill: Option<String>,
+    /// The skill's inputs, with refs at any depth.
+    #[schemars(required)]
+    pub inputs: Option<Map<String, Value>>,
+    /// Tasks that must complete first, besides those that refs name.
+    pub depends_on: Option<Vec<String>>,
+    /// A ref to a list, or a list: one instance runs for each item.
+    #[schemars(extend("type" = ["string", "array"]))]
+    pub foreach: Option<Value>,
+    /// Lets the instances run at the same time in `subagents` and `family-bundle` mode.
+    pub parallel_group: Option<String>,
+    /// How the instances are run.
+    pub execution_mode: Option<ModeSpec>,
+    /// For `family-bundle`: a ref whose value groups the instances.
+    pub bundle_key: Option<String>,
+    /// How many retries the standard policies make.
+    pub retry_on_validation_fail: Option<u32>,
+    /// The validator that judges the output first.
+    pub expected_output_schema: Option<String>,
+    /// Configuration for `expected_output_schema`.
+    pub schema_context: Option<Map<String, Value>>,
+    /// The fields that the output should have, each with a hint at its type.
+    pub outputs: Option<Map<String, Value>>,
+    /// The starting model tier.
+    pub model: Option<String>,
+    /// The time that one attempt may take.
+    pub timeout: Option<Period>,
+    /// The policy for failures that no validation rule covers.
+    pub on_fail: Option<PolicySpec>,
+    /// How many instances may fail while the task still completes. Default 0.
+    pub max_failed: Option<usize>,
+    /// At most this many instances run at once.
+    pub jobs: Option<NonZeroUsize>,
+    /// Whether `--reuse` may take this task's results from an earlier run.
+    pub reuse: Option<Reuse>,
+    /// Narrows what the user granted.
+    pub allow: Option<Vec<String>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RuleSpec {
+    /// The task to judge: `${task}` or `${task.*}`.
+    #[schemars(required)]
+    pub task_output: Option<String>,
+    /// The validator.
+    #[schemars(required)]
+    pub schema: Option<String>,
+    /// Configuration for the validator.
+    pub schema_context: Option<Map<String, Value>>,
+    /// The policy for an output that fails this rule. Default `retry`.
+    pub on_fail: Option<PolicySpec>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected a policy's name, or a mapping with its name under `policy`"
+)]
+pub enum PolicySpec {
+    Name(String),
+    Configured {
+        policy: String,
+        #[serde(flatten)]
+        config: Map<String, Value>,
+    },
+}
+
+/// What a task says about `--reuse`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected `true`, `false` or `{files: [GLOB, …]}`"
+)]
+pub enum Reuse {
+    /// `true` vouches for effects that the host cannot check; `false` always runs the task.
+    Always(bool),
+    /// Vouches for those effects as long as these files are unchanged.
+    While { files: Vec<String> },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ModeSpec {
+    Inline,
+    Subagents,
+    FamilyBundle,
+    Ask,
+}
+
+/// How a task's instances are run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    Inline,
+    Subagents,
+    FamilyBundle,
+}
+
+impl ModeSpec {
+    pub fn concrete(self) -> Option<Mode> {
+        match self {
+            Self::Inline => Some(Mode::Inline),
+            Self::Subagents => Some(Mode::Subagents),
+            Self::FamilyBundle => Some(Mode::FamilyBundle),
+            Self::Ask => None,
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,222 @@
+//! Values that hold refs.
+
+use serde_json::Value;
+
+use super::refs::{self, RefError};
+use super::{Code, Diagnostics, Plan, Ref};
+use crate::text;
+use crate::yaml::Place;
+
+/// A value from the plan, ready to have its refs resolved.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Template {
+    /// Holds no ref at any depth.
+    Literal(Value),
+    /// A string that is wholly a ref, and keeps the type of its value.
+    Ref(Box<Ref>),
+    Interpolated(Vec<Part>),
+    List(Vec<Template>),
+    Mapping(Vec<(String, Template)>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Part {
+    Text(String),
+    Ref(Ref),
+}
+
+/// Escapes `value`, so that as a template it gives itself back.
+pub fn literal(value: Value) -> Value {
+    match value {
+        Value::String(text) => text.replace("${", "$${").into(),
+        Value::Array(items) => items.into_iter().map(literal).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, value)| (key, literal(value))).collect()
+        }
+        other => other,
+    }
+}
+
+impl Template {
+    /// Finds the refs in `value`. `plan` need only know its task ids.
+    pub(super) fn new(value: Value, place: &Place, plan: &Plan, out: &mut Diagnostics) -> Self {
+        match value {
+            value if !has_marker(&value) => Self::Literal(value),
+            Value::String(text) => Scanner { place, plan, out }.string(&text),
+            Value::Array(items) => {
+                let items = items.into_iter().enumerate();
+                Self::List(
+                    items
+                        .map(|(index, item)| Self::new(item, &place.index(index), plan, out))
+                        .collect(),
+                )
+            }
+            Value::Object(fields) => {
+                let field = |(key, value): (String, _)| {
+                    let template = Self::new(value, &place.key(&key), plan, out);
+                    (key, template)
+                };
+                Self::Mapping(fields.into_iter().map(field).collect())
+            }
+            other => Self::Literal(other),
+        }
+    }
+
+    pub(super) fn collect_refs<'a>(&'a self, found: &mut Vec<&'a Ref>) {
+        match self {
+            Self::Literal(_) => {}
+            Self::Ref(whole) => found.push(whole),
+            Self::Interpolated(parts) => found.extend(parts.iter().filter_map(|part| match part {
+                Part::Ref(part) => Some(part),
+                Part::Text(_) => None,
+            })),
+            Self::List(items) => items.iter().for_each(|item| item.collect_refs(found)),
+            Self::Mapping(fields) => fields.iter().for_each(|(_, field)| field.collect_refs(found)),
+        }
+    }
+
+    /// The value as far as it is known before the run. Each ref becomes null, and its JSON
+    /// pointer is listed.
+    pub fn outline(&self) -> (Value, Vec<String>) {
+        let mut unknown = Vec::new();
+        (self.outline_at("", &mut unknown), unknown)
+    }
+
+    fn outline_at(&self, pointer: &str, unknown: &mut Vec<String>) -> Value {
+        match self {
+            Self::Literal(value) => value.clone(),
+            Self::Ref(_) | Self::Interpolated(_) => {
+                unknown.push(pointer.to_owned());
+                Value::Null
+            }
+            Self::List(items) => (items.iter().enumerate())
+                .map(|(index, item)| item.outline_at(&format!("{pointer}/{index}"), unknown))
+                .collect(),
+            Self::Mapping(fields) => (fields.iter())
+                .map(|(key, field)| {
+                    let token = key.replace('~', "~0").replace('/', "~1");
+                    (key.clone(), field.outline_at(&format!("{pointer}/{token}"), unknown))
+                })
+                .collect(),
+        }
+    }
+}
+
+fn has_marker(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("${"),
+        Value::Array(items) => items.iter().any(has_marker),
+        Value::Object(fields) => fields.values().any(has_marker),
+        _ => false,
+    }
+}
+
+/// Reads a field that must be one whole ref.
+pub(super) fn whole_ref(
+    text: &str,
+    place: &Place,
+    plan: &Plan,
+    out: &mut Diagnostics,
+) -> Option<Ref> {
+    let Some(inside) = inside_whole_ref(text) else {
+        out.error(Code::InvalidRef, place, format!("`{text}` is not a ref"))
+            .help("write one ref, such as `${item.name}` or `${task.field}`");
+        return None;
+    };
+    Scanner { place, plan, out }.parse(inside)
+}
+
+pub(super) fn inside_whole_ref(text: &str) -> Option<&str> {
+    split_at_close(text.strip_prefix("${")?)
+        .filter(|(_, after)| after.is_empty())
+        .map(|(inside, _)| inside)
+}
+
+/// Splits at the first `}` that is not within double quotes, or failing that at the first.
+fn split_at_close(text: &str) -> Option<(&str, &str)> {
+    let (mut quoted, mut escaped) = (false, false);
+    let closes = |c| {
+        quoted ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        c == '}' && !quoted
+    };
+    text.split_once(closes).or_else(|| text.split_once('}'))
+}
+
+struct Scanner<'a> {
+    place: &'a Place,
+    plan: &'a Plan,
+    out: &'a mut Diagnostics,
+}
+
+impl Scanner<'_> {
+    fn string(&mut self, text: &str) -> Template {
+        if let Some(inside) = inside_whole_ref(text) {
+            // A ref with an error is still an unknown value, not text.
+            return self
+                .parse(inside)
+                .map_or(Template::Interpolated(Vec::new()), |whole| Template::Ref(whole.into()));
+        }
+        let mut parts = Vec::new();
+        let mut plain = String::new();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once("${") {
+            rest = after;
+            if let Some(before) = before.strip_suffix('$') {
+                plain.extend([before, "${"]);
+            } else if !self.starts_a_ref(after) {
+                plain.extend([before, "${"]);
+            } else if let Some((inside, after)) = split_at_close(after) {
+                plain.push_str(before);
+                parts.push(Part::Text(std::mem::take(&mut plain)));
+                parts.extend(self.parse(inside).map(Part::Ref));
+                rest = after;
+            } else {
+                self.syntax_error(after, "it has no closing `}`");
+                break;
+            }
+        }
+        plain.push_str(rest);
+        if parts.is_empty() {
+            return Template::Literal(plain.into());
+        }
+        parts.push(Part::Text(plain));
+        Template::Interpolated(parts)
+    }
+
+    /// Within a longer string, `${HOME}` and the like belong to some other language.
+    fn starts_a_ref(&mut self, after_marker: &str) -> bool {
+        let name = refs::leading_name(after_marker);
+        if refs::RESERVED.contains(&name) || self.plan.find(name).is_some() {
+            return true;
+        }
+        let known = self.plan.ids().chain(refs::RESERVED);
+        if let Some(near) =
+            (name.len() > 2 && self.out.may_search()).then(|| text::nearest(name, known)).flatten()
+        {
+            let message = format!("`${{{name}…}}` names no task, so it stays text");
+            let help = format!("did you mean `{near}`? Write `$${{` if text is what you want");
+            self.out.error(Code::InvalidRef, self.place, message).as_warning().help(help);
+        }
+        false
+    }
+
+    fn parse(&mut self, inside: &str) -> Option<Ref> {
+        match Ref::parse(inside, self.place, &|id| self.plan.find(id)) {
+            Ok(parsed) => return Some(parsed),
+            Err(RefError::Syntax(cause)) => self.syntax_error(&format!("{inside}}}"), &cause),
+            Err(RefError::UnknownTask(id)) => {
+                let known = self.plan.ids().chain(refs::RESERVED);
+                self.out.unknown(Code::UnknownTask, self.place, ("task", &id), known);
+            }
+        }
+        None
+    }
+
+    fn syntax_error(&mut self, after_marker: &str, cause: &str) {
+        let message = format!("`${{{}` is not a valid ref: {cause}", text::clip(after_marker, 80));
+        self.out.error(Code::InvalidRef, self.place, message).help(
+            "a ref looks like `${task.field | helper(item.name)}`; `$${` writes a literal `${`",
+        );
+    }
+}

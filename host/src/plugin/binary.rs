@@ -1,0 +1,68 @@
+//! What a component's bytes say about it, without compiling it.
+
+use anyhow::{Context, bail, ensure};
+use wasmparser::{Chunk, Parser, Payload};
+
+use super::Role;
+
+/// The custom section that holds a `plugin.toml`. The last one counts, at any depth.
+pub const MANIFEST_SECTION: &str = "planbox-manifest";
+
+#[derive(Debug, Default)]
+pub struct Outline<'a> {
+    pub manifest: Option<&'a [u8]>,
+    pub roles: Vec<Role>,
+}
+
+pub fn outline(bytes: &[u8]) -> anyhow::Result<Outline<'_>> {
+    if Parser::is_core_wasm(bytes) {
+        bail!(
+            "it is a core WebAssembly module, not a component; build it for wasm32-wasip2, or with `planbox plugin build`"
+        );
+    }
+    ensure!(
+        Parser::is_component(bytes),
+        "it is not a WebAssembly component; build the plugin and use the .wasm that results"
+    );
+    let mut outline = Outline::default();
+    scan(bytes, &mut outline).context("it is cut short or damaged; build or fetch it again")?;
+    Ok(outline)
+}
+
+fn scan<'a>(mut rest: &'a [u8], outline: &mut Outline<'a>) -> anyhow::Result<()> {
+    let mut parsers = vec![Parser::new(0)];
+    while let Some((parser, outer)) = parsers.split_last_mut() {
+        let Chunk::Parsed { consumed, payload } = parser.parse(rest, true)? else {
+            bail!("it ends early")
+        };
+        rest = &rest[consumed..];
+        match payload {
+            Payload::CustomSection(section) if section.name() == MANIFEST_SECTION => {
+                outline.manifest = Some(section.data())
+            }
+            Payload::ComponentExportSection(exports) if outer.is_empty() => {
+                for export in exports {
+                    let interface = export?
+                        .name
+                        .name
+                        .strip_prefix("planbox:plugin/")
+                        .and_then(|name| name.split('@').next());
+                    outline
+                        .roles
+                        .extend(Role::ALL.into_iter().find(|role| Some(role.name()) == interface));
+                }
+            }
+            // Most of the file, and every built-in is outlined at each start.
+            Payload::CodeSectionStart { size, .. } => {
+                parser.skip_section();
+                rest = rest.get(size as usize..).context("it ends early")?;
+            }
+            Payload::ModuleSection { parser, .. } | Payload::ComponentSection { parser, .. } => {
+                parsers.push(parser)
+            }
+            Payload::End(_) => _ = parsers.pop(),
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! Generated from the WIT: a trait for each import, and the types of every export.
+
+wasmtime::component::bindgen!({
+    path: "wit",
+    inline: "
+        package planbox:host;
+        world everything {
+            include planbox:plugin/host@1.0.0;
+            export planbox:plugin/validator@1.0.0;
+            export planbox:plugin/policy@1.0.0;
+            export planbox:plugin/skill@1.0.0;
+        }
+    ",
+    world: "planbox:host/everything",
+    imports: { default: async | trappable },
+    with: { "planbox:plugin/model.conversation": crate::capability::Conversation },
+});

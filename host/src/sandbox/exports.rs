@@ -1,0 +1,199 @@
+//! Calling a component, each time in a fresh instance.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use anyhow::Context;
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower};
+
+pub use super::bindings::exports::planbox::plugin::policy::{Decision, Failure};
+pub use super::bindings::exports::planbox::plugin::validator::Verdict;
+pub use super::bindings::planbox::plugin::types::Outcome;
+use super::bindings::planbox::plugin::types::Problem;
+use super::link::Linkers;
+use super::store::{self, State};
+use super::wasi;
+use crate::capability::{self, Call, Fatal, Fault};
+use crate::plugin::Role;
+
+type Answer<T> = Result<T, Problem>;
+
+/// A compiled and linked component. Each export is optional, so more can be added later.
+pub struct Component {
+    linked: InstancePre<State>,
+    uses_wasi: bool,
+    run: Option<Export<Answer<Outcome>>>,
+    run_bundle: Option<Export<Vec<Answer<Outcome>>>>,
+    check: Option<Export<Answer<Verdict>>>,
+    capture: Option<Export<Answer<String>>>,
+    decide: Option<Export<Answer<Decision>>>,
+    apply: Option<Export<Answer<String>>>,
+}
+
+struct Export<R>(ComponentExportIndex, PhantomData<fn() -> R>);
+
+impl<R: Lift> Export<R> {
+    /// Linking compares only names, so this compares the types as well.
+    fn find<P: ComponentNamedList + Lower>(
+        linked: &InstancePre<State>,
+        interface: &str,
+        function: &str,
+    ) -> anyhow::Result<Option<Self>> {
+        let name = format!("planbox:plugin/{interface}@1.0.0");
+        let Some(interface) = linked.component().get_export_index(None, &name) else {
+            return Ok(None);
+        };
+        let mismatch =
+            || format!("its `{name}` is not planbox's; build it against this planbox's WIT");
+        let Some((ComponentItem::ComponentFunc(signature), index)) =
+            linked.component().get_export(Some(&interface), function)
+        else {
+            anyhow::bail!(mismatch());
+        };
+        signature
+            .typecheck::<P, (R,)>(&linked.instance_type())
+            .map_err(anyhow::Error::from)
+            .with_context(mismatch)?;
+        Ok(Some(Self(index, PhantomData)))
+    }
+}
+
+impl Component {
+    pub(super) fn new(
+        component: &wasmtime::component::Component,
+        linkers: &Linkers,
+    ) -> anyhow::Result<Self> {
+        let (linked, uses_wasi) = linkers.link(component)?;
+        Ok(Self {
+            run: Export::find::<(&str,)>(&linked, "skill", "run")?,
+            run_bundle: Export::find::<(&str, &[String])>(&linked, "bundle", "run-bundle")?,
+            check: Export::find::<(&str, &str)>(&linked, "validator", "check")?,
+            capture: Export::find::<(&str,)>(&linked, "baseline", "capture")?,
+            decide: Export::find::<(&Failure, &str)>(&linked, "policy", "decide")?,
+            apply: Export::find::<(&str, Option<&str>)>(&linked, "helper", "apply")?,
+            linked,
+            uses_wasi,
+        })
+    }
+
+    pub fn serves(&self, role: Role) -> bool {
+        match role {
+            Role::Skill => self.run.is_some(),
+            Role::Validator => self.check.is_some(),
+            Role::Policy => self.decide.is_some(),
+            Role::Helper => self.apply.is_some(),
+        }
+    }
+
+    pub fn runs_bundles(&self) -> bool {
+        self.run_bundle.is_some()
+    }
+
+    pub fn captures_baseline(&self) -> bool {
+        self.capture.is_some()
+    }
+
+    pub async fn run(&self, call: &Arc<Call>, inputs: &str) -> Result<Outcome, Fault> {
+        outcome(call, self.invoke(&self.run, call, (inputs,)).await?)
+    }
+
+    pub async fn run_bundle(
+        &self,
+        call: &Arc<Call>,
+        key: &str,
+        items: &[String],
+    ) -> Result<Vec<Result<Outcome, Fault>>, Fatal> {
+        Ok(self
+            .invoke(&self.run_bundle, call, (key, items))
+            .await?
+            .into_iter()
+            .map(|answer| outcome(call, answer))
+            .collect())
+    }
+
+    pub async fn check(
+        &self,
+        call: &Arc<Call>,
+        output: &str,
+        config: &str,
+    ) -> Result<Verdict, Fault> {
+        let verdict = self.invoke(&self.check, call, (output, config)).await??;
+        if let Verdict::Pass(accepted) = &verdict {
+            accepted
+                .text
+                .iter()
+                .chain(&accepted.parsed)
+                .try_for_each(|text| within_limit(call, text))?;
+        }
+        Ok(verdict)
+    }
+
+    pub async fn capture(&self, call: &Arc<Call>, config: &str) -> Result<String, Fault> {
+        let state = self.invoke(&self.capture, call, (config,)).await??;
+        within_limit(call, &state).map(|()| state)
+    }
+
+    pub async fn decide(
+        &self,
+        call: &Arc<Call>,
+        failure: &Failure,
+        config: &str,
+    ) -> Result<Decision, Fault> {
+        Ok(self.invoke(&self.decide, call, (failure, config)).await??)
+    }
+
+    pub async fn apply(
+        &self,
+        call: &Arc<Call>,
+        value: &str,
+        argument: Option<&str>,
+    ) -> Result<String, Fault> {
+        let result = self.invoke(&self.apply, call, (value, argument)).await??;
+        within_limit(call, &result).map(|()| result)
+    }
+
+    async fn invoke<P, R>(
+        &self,
+        export: &Option<Export<R>>,
+        call: &Arc<Call>,
+        parameters: P,
+    ) -> Result<R, Fatal>
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+        R: Lift + Send + Sync + 'static,
+    {
+        let export = export
+            .as_ref()
+            .ok_or_else(|| Fatal::Crash("does not export this function".to_owned()))?;
+        let wasi = if self.uses_wasi { Some(Box::pin(wasi::context(call)).await?) } else { None };
+        let mut store = store::new(self.linked.engine(), call, wasi);
+        let guest = async {
+            let instance = self.linked.instantiate_async(&mut store).await?;
+            let function = instance.get_typed_func::<P, (R,)>(&mut store, export.0)?;
+            function.call_async(&mut store, parameters).await
+        };
+        let result = store::supervise(call, guest).await;
+        call.finish(result.map(|(result,)| result))
+    }
+}
+
+fn outcome(call: &Call, answer: Answer<Outcome>) -> Result<Outcome, Fault> {
+    let outcome = answer?;
+    let (Outcome::Done(text) | Outcome::Blocked(text)) = &outcome;
+    within_limit(call, text).map(|()| outcome)
+}
+
+fn within_limit(call: &Call, text: &str) -> Result<(), Fault> {
+    let limit = call.limits().output_size;
+    if text.len() as u64 > limit.0 {
+        return Err(Fatal::limit(format_args!("returned more than {limit}"), "output_size").into());
+    }
+    Ok(())
+}
+
+impl From<Problem> for Fault {
+    fn from(Problem { code, message }: Problem) -> Self {
+        capability::Problem::new(code, message).into()
+    }
+}

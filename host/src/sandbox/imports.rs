@@ -1,0 +1,224 @@
+//! The imported interfaces, each handed straight to its capability.
+
+use wasmtime::Result;
+use wasmtime::component::Resource;
+
+use super::bindings::planbox::plugin::types::Problem;
+use super::bindings::planbox::plugin::{
+    agent, context, files, http, human, model, process, tasks, types,
+};
+use super::store::State;
+use crate::capability::{self, Conversation, Fault};
+
+/// The outer result ends the guest; the inner one is the guest's to handle.
+type Reply<T> = Result<Result<T, Problem>>;
+
+fn reply<T>(result: Result<T, Fault>) -> Reply<T> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Fault::Problem(capability::Problem { code, message })) => {
+            Ok(Err(Problem { code, message }))
+        }
+        Err(Fault::Fatal(fatal)) => Err(fatal.into()),
+    }
+}
+
+/// For the functions that have no way to tell the guest of a problem.
+fn or_default<T: Default>(result: Result<T, Fault>) -> Result<T> {
+    Ok(reply(result)?.unwrap_or_default())
+}
+
+impl types::Host for State {}
+
+impl context::Host for State {
+    async fn name(&mut self) -> Result<String> {
+        Ok(self.call.plugin.name.clone())
+    }
+
+    async fn task_id(&mut self) -> Result<String> {
+        Ok(self.call.attempt.identity.task_id.clone())
+    }
+
+    async fn attempt(&mut self) -> Result<u32> {
+        Ok(self.call.attempt.number)
+    }
+
+    async fn inputs(&mut self) -> Result<String> {
+        Ok(self.call.attempt.inputs.to_string())
+    }
+
+    async fn tier(&mut self) -> Result<String> {
+        Ok(self.call.tier.clone())
+    }
+
+    async fn feedback(&mut self) -> Result<Option<String>> {
+        Ok(self.call.attempt.feedback.clone())
+    }
+
+    async fn expected_schemas(&mut self) -> Result<Vec<(String, String)>> {
+        Ok(self.call.attempt.schemas.clone())
+    }
+
+    async fn project_root(&mut self) -> Result<String> {
+        Ok(self.call.services.project.display().to_string())
+    }
+
+    async fn workspace(&mut self) -> Result<String> {
+        Ok(self.call.services.workspace.path().display().to_string())
+    }
+
+    async fn home(&mut self) -> Result<Option<String>> {
+        Ok(self.call.plugin.home.as_ref().map(|home| home.display().to_string()))
+    }
+
+    async fn scratch(&mut self) -> Result<String> {
+        Ok(self.call.scratch()?.display().to_string())
+    }
+
+    async fn env(&mut self, name: String) -> Result<Option<String>> {
+        or_default(self.call.env(&name).await)
+    }
+
+    async fn log(&mut self, message: String) -> Result<()> {
+        self.call.log(&message);
+        Ok(())
+    }
+
+    async fn concern(&mut self, message: String) -> Result<()> {
+        self.call.concern(message);
+        Ok(())
+    }
+
+    async fn sleep(&mut self, milliseconds: u64) -> Result<()> {
+        self.call.sleep(milliseconds).await;
+        Ok(())
+    }
+}
+
+fn entry(capability::Entry { path, is_dir, size }: capability::Entry) -> files::Entry {
+    files::Entry { path, is_dir, size }
+}
+
+fn entries(found: Vec<capability::Entry>) -> Vec<files::Entry> {
+    found.into_iter().map(entry).collect()
+}
+
+impl files::Host for State {
+    async fn read(&mut self, path: String) -> Reply<Vec<u8>> {
+        reply(self.call.read(&path).await)
+    }
+
+    async fn write(&mut self, path: String, content: Vec<u8>) -> Reply<()> {
+        reply(self.call.write(&path, content).await)
+    }
+
+    async fn remove(&mut self, path: String) -> Reply<()> {
+        reply(self.call.remove(&path).await)
+    }
+
+    async fn stat(&mut self, path: String) -> Reply<Option<files::Entry>> {
+        reply(self.call.stat(&path).await.map(|found| found.map(entry)))
+    }
+
+    async fn list_dir(&mut self, path: String) -> Reply<Vec<files::Entry>> {
+        reply(self.call.list_dir(&path).await.map(entries))
+    }
+
+    async fn glob(&mut self, pattern: String) -> Reply<Vec<files::Entry>> {
+        reply(self.call.glob(&pattern).await.map(entries))
+    }
+}
+
+impl process::Host for State {
+    async fn run(&mut self, argv: Vec<String>, options: String) -> Reply<process::Finished> {
+        reply(self.call.run_process(argv, &options).await.map(|finished| process::Finished {
+            exit_code: finished.exit_code,
+            stdout: finished.stdout.0,
+            stderr: finished.stderr.0,
+            truncated: finished.truncated,
+        }))
+    }
+}
+
+impl http::Host for State {
+    async fn fetch(
+        &mut self,
+        method: String,
+        url: String,
+        headers: http::Headers,
+        body: Vec<u8>,
+    ) -> Reply<http::Response> {
+        let response = self
+            .call
+            .fetch(capability::HttpRequest {
+                method,
+                url,
+                headers,
+                body: capability::Content(body),
+            })
+            .await;
+        reply(response.map(|response| http::Response {
+            status: response.status,
+            headers: response.headers,
+            body: response.body.0,
+        }))
+    }
+}
+
+impl agent::Host for State {
+    async fn run(&mut self, prompt: String, options: String) -> Reply<agent::Reply> {
+        let result = self.call.run_agent(&prompt, &options).await;
+        reply(result.map(|said| agent::Reply { usage: said.usage_json(), text: said.text }))
+    }
+
+    async fn describe(&mut self, tier: String) -> Reply<String> {
+        reply(self.call.describe(&tier).await.map(|description| description.to_string()))
+    }
+}
+
+impl model::Host for State {}
+
+impl model::HostConversation for State {
+    async fn new(&mut self, options: String) -> Result<Resource<Conversation>> {
+        Ok(self.table.push(self.call.open_conversation(&options)?)?)
+    }
+
+    async fn send(&mut self, conversation: Resource<Conversation>, turn: String) -> Reply<String> {
+        reply(
+            self.call
+                .send(self.table.get_mut(&conversation)?, &turn)
+                .await
+                .map(|turn| turn.to_string()),
+        )
+    }
+
+    async fn drop(&mut self, conversation: Resource<Conversation>) -> Result<()> {
+        self.table.delete(conversation)?;
+        Ok(())
+    }
+}
+
+impl human::Host for State {
+    async fn ask(&mut self, question: String, choices: Vec<String>) -> Reply<String> {
+        reply(self.call.ask(question, choices).await)
+    }
+
+    async fn approve(&mut self, summary: String) -> Reply<bool> {
+        reply(self.call.approve(summary).await)
+    }
+}
+
+impl tasks::Host for State {
+    async fn run(&mut self, plan: String) -> Reply<String> {
+        reply(self.call.run_tasks(&plan).await.map(|result| result.to_string()))
+    }
+
+    async fn check(&mut self, plan: String) -> Result<Vec<String>> {
+        Ok(reply(self.call.check_tasks(&plan).await)?
+            .unwrap_or_else(|problem| vec![problem.message]))
+    }
+
+    async fn plugins(&mut self) -> Result<String> {
+        Ok(or_default(self.call.list_plugins().await)?.to_string())
+    }
+}

@@ -1,0 +1,304 @@
+//! The lines of `journal.jsonl`. docs/journal.md describes them; old ones must stay readable.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Stored;
+use crate::backend::{Description, Usage};
+use crate::digest::Digest;
+use crate::grant::Grant;
+use crate::plan::Mode;
+use crate::workspace::report::{Attempt, ModeDecision, Notes, PlanStatus, PluginDigests, Status};
+
+/// A line's number, from 1. It is the id of whatever that line began.
+pub type Line = u64;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Entry {
+    /// A `run` or a `resume` began.
+    Started(Box<Started>),
+    /// The user chose a task's mode.
+    Gate {
+        task: String,
+        decision: ModeDecision,
+    },
+    Instance(InstanceStarted),
+    Baseline(Baseline),
+    Attempt(AttemptStarted),
+    /// An effect that costs something, or that holds further effects, is about to happen.
+    Began(Request),
+    Effect(Effect),
+    /// A model call was billed, whether or not its reply could be used.
+    Spent {
+        usage: Usage,
+    },
+    /// Clock readings since the call's last effect, as `[milliseconds since 1970, how often]`.
+    Clock {
+        #[serde(flatten)]
+        at: Position,
+        readings: Vec<(u64, u64)>,
+    },
+    /// From this position on, the call's earlier lines no longer count.
+    Superseded(Position),
+    /// One call of a bundling skill answered these attempts.
+    Bundled {
+        owner: Line,
+        results: Vec<(Line, Stored)>,
+    },
+    AttemptEnded(AttemptEnded),
+    InstanceEnded(InstanceEnded),
+    TaskEnded(TaskEnded),
+    Ended {
+        at: Timestamp,
+        status: PlanStatus,
+        reason: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Started {
+    pub journal_version: u32,
+    pub planbox_version: String,
+    pub at: Timestamp,
+    pub pid: u32,
+    pub plan_name: String,
+    /// From the workspace if that lies in the project, so that both can move; else absolute.
+    pub project_root: PathBuf,
+    /// From the project root if it lies there. Absent for a plan that had no file.
+    pub plan_path: Option<PathBuf>,
+    pub plan: Stored,
+    pub flags: Flags,
+}
+
+/// What the user said about a run. A resume remembers it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Flags {
+    pub inputs: Map<String, Value>,
+    pub mode: Option<Mode>,
+    pub only: Vec<String>,
+    pub lenient: bool,
+    pub jobs: Option<NonZeroUsize>,
+    pub budget_tokens: Option<u64>,
+    pub budget_usd: Option<f64>,
+    pub wait_for_quota: bool,
+    /// Tasks whose last output counts although it failed.
+    pub accept: Vec<String>,
+    /// Tasks that do not run, and hold up nothing.
+    pub skip: Vec<String>,
+    pub reuse: Option<PathBuf>,
+    #[serde(flatten)]
+    pub authority: Authority,
+}
+
+impl Flags {
+    /// Whether a task of the top plan is to run.
+    pub fn selects(&self, task: &str) -> bool {
+        let names = |ids: &[String]| ids.iter().any(|id| id == task);
+        (self.only.is_empty() || names(&self.only)) && !names(&self.skip)
+    }
+
+    pub fn why_left_out(&self, task: &str) -> &'static str {
+        if self.skip.iter().any(|id| id == task) {
+            "the user skipped it with --skip"
+        } else {
+            "--only leaves it out"
+        }
+    }
+}
+
+/// The flags that widen what a run may do. They count only from the user's own hand.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Authority {
+    pub allow: Vec<Grant>,
+    pub skills: Vec<PathBuf>,
+    pub config: Option<PathBuf>,
+    pub yes: bool,
+}
+
+/// An instance begins afresh. Any earlier one with its `scope` and `key` is over.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InstanceStarted {
+    /// For a child task, the `began` line of the call that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Line>,
+    /// The task's id and, under `foreach`, the item's digest and occurrence.
+    pub key: String,
+    pub task: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
+    pub at: Timestamp,
+    pub plugins: PluginDigests,
+    /// Of its validators' and policies' configuration, retries and tier.
+    pub settings: Digest,
+    /// Absent if a ref could not be resolved.
+    pub inputs: Option<Vec<(String, Stored)>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused_from: Option<PathBuf>,
+}
+
+/// The state that a validator compares with. It stands until its instance completes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    /// The `instance` line that it serves. One that begins afresh records it again.
+    pub instance: Line,
+    /// The instance's key, after those of its ancestors.
+    pub lineage: String,
+    /// The validator's name, and how many before it in the task have that name.
+    pub rule: (String, usize),
+    /// Of the validator and its configuration.
+    pub validator: Digest,
+    pub value: Stored,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AttemptStarted {
+    pub instance: Line,
+    pub at: Timestamp,
+    pub tier: String,
+    /// WASI's random numbers follow from it.
+    pub seed: Digest,
+}
+
+/// Where in which plugin call an effect stands.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    /// The `attempt` line, the `began` line of an enclosing effect, or 0 for a helper.
+    pub owner: Line,
+    /// For example `skill` or `validator.0`.
+    pub call: String,
+    pub ordinal: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    pub at: Position,
+    pub kind: Kind,
+    pub digest: Digest,
+    pub request: Stored,
+    /// For a call to a model: the tier, and the back end and model that it stood for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Via {
+    pub tier: String,
+    pub model: Description,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Effect {
+    #[serde(flatten)]
+    pub request: Request,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began: Option<Line>,
+    /// `{"Ok": …}` or `{"Err": problem}`. Absent for a secret, which is read again.
+    pub result: Option<Stored>,
+    #[serde(default, skip_serializing_if = "Notes::is_empty")]
+    pub notes: Notes,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Read,
+    Stat,
+    List,
+    Glob,
+    Write,
+    Remove,
+    /// A variable or a secret file.
+    Secret,
+    Mount,
+    Process,
+    Http,
+    Model,
+    AgentProgram,
+    /// Holds the effects of the `agent-loop` skill.
+    AgentLoop,
+    Describe,
+    Question,
+    /// Holds child tasks.
+    Tasks,
+    Check,
+    Plugins,
+}
+
+impl Kind {
+    /// Whether doing it twice would cost time or money, so that it is synced before it is seen.
+    pub fn is_costly(self) -> bool {
+        matches!(
+            self,
+            Self::Process | Self::Http | Self::Model | Self::AgentProgram | Self::Question
+        )
+    }
+
+    /// Whether further effects happen within it.
+    pub fn encloses(self) -> bool {
+        matches!(self, Self::AgentLoop | Self::Tasks)
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AttemptEnded {
+    pub attempt: Line,
+    #[serde(flatten)]
+    pub report: Attempt,
+    /// What the skill returned, before any validator saw it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Stored>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Stored>,
+    /// A [`NextAttempt`], if another attempt follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<Stored>,
+}
+
+/// What a policy changes for the next attempt.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NextAttempt {
+    pub feedback: Option<String>,
+    pub tier: Option<String>,
+    pub delay_ms: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InstanceEnded {
+    pub instance: Line,
+    pub at: Timestamp,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The text of its artefact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Stored>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parsed: Option<Stored>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TaskEnded {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Line>,
+    pub task: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The `instance` line of each item, in order. Absent for one that never began.
+    pub instances: Vec<Option<Line>>,
+}

@@ -1,0 +1,116 @@
+//! The two files of each completed instance, and the audit that finds them still there.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{OpenOptions, OpenOptionsExt};
+use serde_json::Value;
+
+use super::report::Flaw;
+use super::{ARTEFACTS, RUNS, Workspace};
+use crate::digest::Digest;
+
+/// Where one plan's files go: in the workspace itself, or below a parent's folder in `runs/`.
+#[derive(Debug, Clone)]
+pub struct Layout {
+    base: PathBuf,
+}
+
+impl Layout {
+    pub const TOP: Self = Self { base: PathBuf::new() };
+
+    /// For the `call`th child plan of an attempt whose instance has `folder`.
+    pub fn for_children(folder: &Path, attempt: u32, call: &str) -> Self {
+        Self { base: folder.join(format!("children/{attempt}.{call}")) }
+    }
+
+    pub fn artefact(&self, task: &str, index: Option<usize>, extension: &str) -> PathBuf {
+        self.base.join(match index {
+            Some(index) => format!("{ARTEFACTS}/{task}/{index}.{extension}"),
+            None => format!("{ARTEFACTS}/{task}.{extension}"),
+        })
+    }
+
+    /// Holds the instance's `return.json`, logs and children.
+    pub fn folder(&self, task: &str, index: Option<usize>) -> PathBuf {
+        self.base.join(match index {
+            Some(index) => format!("{RUNS}/{task}/{index}"),
+            None => format!("{RUNS}/{task}"),
+        })
+    }
+}
+
+/// A file that the host wrote, and what it held.
+#[derive(Debug, Clone)]
+pub struct Written {
+    /// From the workspace.
+    pub path: PathBuf,
+    digest: Digest,
+}
+
+impl Workspace {
+    /// Writes an instance's artefact, and its `return.json` into `folder`.
+    pub fn write_outputs(
+        &self,
+        artefact: PathBuf,
+        text: &str,
+        folder: &Path,
+        value: &Value,
+    ) -> io::Result<[Written; 2]> {
+        #[derive(serde::Serialize)]
+        struct Wrapped<'a> {
+            output: &'a Value,
+        }
+
+        let mut json = match value {
+            Value::Object(fields) if !fields.is_empty() => serde_json::to_vec(value)?,
+            output => serde_json::to_vec(&Wrapped { output })?,
+        };
+        json.push(b'\n');
+        Ok([self.place(artefact, text.as_bytes())?, self.place(folder.join("return.json"), &json)?])
+    }
+
+    /// Makes `path` hold `content`. Anything else that was there is moved aside.
+    pub fn place(&self, path: PathBuf, content: &[u8]) -> io::Result<Written> {
+        let create = || self.dir.open_with(&path, OpenOptions::new().write(true).create_new(true));
+        let file = match create() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                path.parent().map_or(Ok(()), |parent| self.dir.create_dir_all(parent))?;
+                Some(create()?)
+            }
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                let is_same = self.read(&path).is_ok_and(|found| found == content);
+                (!is_same).then(|| self.move_aside(&path).and_then(|()| create())).transpose()?
+            }
+            created => Some(created?),
+        };
+        file.map_or(Ok(()), |mut file| file.write_all(content))?;
+        Ok(Written { path, digest: Digest::of(content) })
+    }
+
+    /// What is wrong with a file now, if it is not as it was written.
+    pub fn audit(&self, written: &Written) -> Option<Flaw> {
+        let is_return = written.path.ends_with("return.json");
+        match self.read(&written.path) {
+            Ok(content) if Digest::of(&content) == written.digest => None,
+            Ok(content) if content.is_empty() => Some(Flaw::Empty),
+            Ok(content) if is_return => Some(match serde_json::from_slice::<Value>(&content) {
+                Ok(Value::Object(fields)) if fields.is_empty() => Flaw::Empty,
+                Ok(Value::Object(_)) => Flaw::Changed,
+                _ => Flaw::Unparseable,
+            }),
+            Ok(_) => Some(Flaw::Changed),
+            Err(_) => Some(Flaw::Missing),
+        }
+    }
+
+    /// Without waiting, should something have put a pipe there.
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let non_blocking = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+        let mut content = Vec::new();
+        self.dir
+            .open_with(path, OpenOptions::new().read(true).custom_flags(non_blocking))?
+            .read_to_end(&mut content)?;
+        Ok(content)
+    }
+}

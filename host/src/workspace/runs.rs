@@ -1,0 +1,63 @@
+//! The default folder of a project's runs.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::Context;
+use jiff::Timestamp;
+
+use super::Workspace;
+
+/// Where the plan format puts workspaces, from the project root.
+pub const FOLDER: &str = ".pharaoh/runs";
+const MAX_NAME_CHARS: usize = 48;
+
+/// Makes `<project>/.pharaoh/runs/<name>-<time>`, with a number added if that is taken.
+pub fn create(project: &Path, plan_name: &str) -> anyhow::Result<Workspace> {
+    let runs = project.join(FOLDER);
+    let folder = claim_folder(project, plan_name).with_context(|| {
+        format!(
+            "cannot make a workspace in {}; choose another folder with --workspace",
+            runs.display()
+        )
+    })?;
+    Workspace::create(&runs.join(folder))
+}
+
+fn claim_folder(project: &Path, plan_name: &str) -> io::Result<String> {
+    // Through cap-std, so that a link in a cloned project cannot send the run elsewhere.
+    let project = cap_std::fs::Dir::open_ambient_dir(project, cap_std::ambient_authority())?;
+    project.create_dir_all(FOLDER)?;
+    let runs = project.open_dir(FOLDER)?;
+    if runs.symlink_metadata(".gitignore").is_err() {
+        runs.write(".gitignore", "*\n")?;
+    }
+    let safe = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
+    let name: String = plan_name.chars().take(MAX_NAME_CHARS).map(safe).collect();
+    let name = Some(name.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("plan");
+    let stem = format!("{name}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    let mut folder = stem.clone();
+    for number in 2.. {
+        match runs.create_dir(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                folder = format!("{stem}-{number}")
+            }
+            result => return result.map(|()| folder),
+        }
+    }
+    Ok(folder)
+}
+
+/// The runs in a project's default folder, oldest first.
+pub fn list(project: &Path) -> Vec<PathBuf> {
+    let folders = fs::read_dir(project.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut runs: Vec<_> = folders
+        .filter_map(|folder| Some((super::history::opening(&folder).ok()?.at, folder)))
+        .collect();
+    runs.sort();
+    runs.into_iter().map(|(_, folder)| folder).collect()
+}

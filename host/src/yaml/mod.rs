@@ -1,0 +1,65 @@
+//! YAML in and out. This is the only module that names a YAML library.
+
+mod locate;
+mod read;
+
+use std::fmt;
+use std::io::Write;
+
+use serde::Serialize;
+
+pub use locate::Locator;
+pub use read::{Document, SyntaxError, read};
+
+/// Writes `value` as one YAML document.
+pub fn write(to: impl Write, value: &impl Serialize) -> std::io::Result<()> {
+    serde_yaml::to_writer(to, value).map_err(std::io::Error::other)
+}
+
+/// The way from a document's root to one of its values.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Place(Vec<Step>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl Place {
+    pub fn root() -> Self {
+        Self::default()
+    }
+
+    pub fn key(&self, key: &str) -> Self {
+        self.then(Step::Key(key.to_owned()))
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.then(Step::Index(index))
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    fn then(&self, step: Step) -> Self {
+        self.0.iter().cloned().chain([step]).collect()
+    }
+}
+
+impl FromIterator<Step> for Place {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Key(key) if position == 0 => write!(f, "{key}"),
+            Step::Key(key) => write!(f, ".{key}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! End to end: the real binary, and real components. One test binary keeps the build short.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail as the test does")]
+#![allow(missing_docs, clippy::new_without_default, reason = "nothing here is an API")]
+
+pub mod support;
+
+mod smoke;
