@@ -8,7 +8,7 @@ use validator_common::{Keys, Parsed, data, excerpt, judge};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct YamlMap {
+pub struct YamlMap {
     required_top_level_key: Option<String>,
     required_sub_keys: Option<Vec<String>>,
     allowed_sub_keys: Option<Vec<String>>,
@@ -71,9 +71,6 @@ fn prose(text: &str, map: &Map<String, Value>) -> impl Iterator<Item = String> {
         })
     })
 }
-
-planbox_sdk::export_validator!(YamlMap);
-planbox_sdk::embed_manifest!();
 
 #[cfg(test)]
 mod tests {
