@@ -1,6 +1,6 @@
 //! Helpers on either side of `pharaoh-id-allocate`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 
 use planbox_sdk::{Error, Helper, Result, Value, context, json};
@@ -57,10 +57,9 @@ impl Helper for ToIdRequests {
 }
 
 fn note_shared_stems(files: &[File]) {
-    let mut seen = BTreeSet::new();
-    let shared: BTreeSet<_> =
-        files.iter().map(|it| &it.stem).filter(|&it| !seen.insert(it)).collect();
-    for stem in shared {
+    let (mut seen, mut noted) = (HashSet::new(), HashSet::new());
+    let stems = files.iter().map(|file| file.stem.as_str());
+    for stem in stems.filter(|&stem| !seen.insert(stem) && noted.insert(stem)) {
         context::concern(format!(
             "several files have the stem `{stem}`, so `by_stem` offers them the same ids"
         ));
@@ -71,7 +70,7 @@ fn note_shared_stems(files: &[File]) {
 #[serde(untagged, expecting = "expected a list of ids, or a mapping from stems to lists of ids")]
 pub enum Allocation {
     Flat(Vec<String>),
-    ByStem(BTreeMap<String, Vec<String>>),
+    ByStem(HashMap<String, Vec<String>>),
 }
 
 pub struct ByStem;
@@ -93,7 +92,7 @@ impl Helper for ByStem {
 /// Ids are `<prefix><stem>_<number>`, and the prefix is not given. So that `writer` does not get
 /// `CREQ_csv_writer_01`, a prefix counts only if it does not merely extend a better one.
 fn of_stem(ids: &[String], stem: &str) -> Vec<String> {
-    let mut prefixes: BTreeSet<_> = ids.iter().filter_map(|id| prefix(id, stem)).collect();
+    let mut prefixes: HashSet<_> = ids.iter().filter_map(|id| prefix(id, stem)).collect();
     if prefixes.iter().any(|it| is_usual(it)) {
         prefixes.retain(|it| is_usual(it));
     }
