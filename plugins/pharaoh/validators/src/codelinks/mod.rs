@@ -90,7 +90,8 @@ fn split(content: &str, separator: char, is_list: impl Fn(usize) -> bool) -> Vec
         match (character, is_list(fields.len())) {
             ('\\', false) => {
                 let escaped = characters.next_if(|it| [separator, '[', ']', '\\'].contains(it));
-                field.push(escaped.unwrap_or('\\'));
+                // Before any other character it is text, and at the very end it is dropped.
+                field.extend(escaped.or(characters.peek().and(Some('\\'))));
             }
             _ if character == separator && !in_brackets => fields.push(std::mem::take(&mut field)),
             ('[' | ']', true) => {

@@ -8,6 +8,7 @@ fn the_default_style_is_that_of_sphinx_codelinks() {
     for (output, title, kind, links) in [
         ("@ Größe, ID, req, [A, B]", "Größe", "req", json!(["A", "B"])),
         ("\u{feff}# emit=codelinks_comment\r\n\r\n@T,ID\r\n", "T", "impl", json!([])),
+        (r"@T, ID, req\", "T", "req", json!([])),
         ("  // @T, ID, req, [ ]", "T", "req", json!([])),
         (r"@a\, \[b\] \\ \c, ID, req, [A\,B, C[1]]", r"a, [b] \ \c", "req", json!(["A,B", "C[1]"])),
     ] {
