@@ -1,10 +1,8 @@
 //! `glob`: the files whose paths match a pattern.
 
 use planbox_sdk::{Outcome, Result, Skill};
+use planbox_walk::{OneOrMany, Patterns, Walk};
 use serde::Deserialize;
-
-use crate::pattern::{OneOrMany, Patterns};
-use crate::walk::Walk;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

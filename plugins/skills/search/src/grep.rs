@@ -1,14 +1,12 @@
 //! `grep`: the lines that match a regular expression.
 
 use planbox_sdk::{Error, Outcome, Result, Skill, context, files};
+use planbox_walk::{OneOrMany, Patterns, Walk, text_of};
 use regex_automata::nfa::thompson;
 // The one engine alone, because the `regex` crate would make the component 60 KB larger.
 use regex_automata::nfa::thompson::pikevm::PikeVM as Regex;
 use regex_automata::util::syntax;
 use serde::{Deserialize, Serialize};
-
-use crate::pattern::{OneOrMany, Patterns};
-use crate::walk::Walk;
 
 /// A pattern such as `\w{9999}` gets an error of its own before it uses up the plugin's memory.
 const MAX_REGEX_BYTES: usize = 10 << 20;
@@ -82,23 +80,15 @@ impl Grep {
             exclude: Patterns::filters(&self.exclude)?,
             gitignore: self.gitignore.unwrap_or(true),
         };
-        let path = self.path.as_deref().unwrap_or(".");
-        match files::stat(path)? {
-            Some(entry) if !entry.is_dir => Ok(vec![entry.path]),
-            _ => walk.files(path),
-        }
+        walk.files_at(self.path.as_deref().unwrap_or("."))
     }
 }
 
 fn search<'a>(regex: &Regex, path: &'a str, content: &[u8]) -> Vec<Match<'a>> {
-    let is_binary = content.contains(&0);
-    if is_binary {
-        return Vec::new();
-    }
-    let text = String::from_utf8_lossy(content);
+    let text = text_of(content).unwrap_or_default();
     let mut cache = regex.create_cache();
     (1..)
-        .zip(text.trim_start_matches('\u{feff}').lines())
+        .zip(text.lines())
         .filter(|(_, text)| regex.is_match(&mut cache, *text))
         .map(|(line, text)| Match { path, line, text: text.to_owned() })
         .collect()

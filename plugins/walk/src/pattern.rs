@@ -8,7 +8,9 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a glob or a list of globs")]
 pub enum OneOrMany {
+    /// A lone glob.
     One(String),
+    /// A list of them.
     Many(Vec<String>),
 }
 
@@ -22,6 +24,7 @@ impl Default for OneOrMany {
 pub struct Patterns(Vec<String>);
 
 impl Patterns {
+    /// Matches every path.
     pub fn all() -> Self {
         Self(vec!["**".to_owned()])
     }
@@ -51,12 +54,12 @@ impl Patterns {
         globs.iter().map(parse).collect::<Result<_>>().map(Self)
     }
 
-    pub fn matches(&self, path: &str) -> bool {
+    pub(crate) fn matches(&self, path: &str) -> bool {
         self.0.iter().any(|glob| glob_match(glob, path))
     }
 
     /// Whether anything inside `folder` could match, so that it is worth listing.
-    pub fn reach_into(&self, folder: &str) -> bool {
+    pub(crate) fn reach_into(&self, folder: &str) -> bool {
         self.0.iter().any(|glob| reaches_into(glob, folder))
     }
 }

@@ -9,8 +9,11 @@ const GITIGNORE: &str = ".gitignore";
 
 /// Which files are wanted.
 pub struct Walk {
+    /// The files to find.
     pub include: Patterns,
+    /// The files and folders to leave out.
     pub exclude: Patterns,
+    /// Whether to leave out what `.gitignore` files name too.
     pub gitignore: bool,
 }
 
@@ -24,6 +27,14 @@ struct Folder {
 }
 
 impl Walk {
+    /// The file at `path`, or the wanted files under it if it is a folder.
+    pub fn files_at(&self, path: &str) -> Result<Vec<String>> {
+        match files::stat(path)? {
+            Some(entry) if !entry.is_dir => Ok(vec![entry.path]),
+            _ => self.files(path),
+        }
+    }
+
     /// The wanted files under `base`, sorted.
     pub fn files(&self, base: &str) -> Result<Vec<String>> {
         let root = absolute_folder("/", &context::project_root());
