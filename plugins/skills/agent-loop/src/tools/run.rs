@@ -1,0 +1,73 @@
+//! `run`.
+
+use planbox_sdk::agent::Tool;
+use planbox_sdk::process::Command;
+use planbox_sdk::{Error, Result, Value, json};
+use serde::Deserialize;
+
+use super::Call;
+use crate::clip;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Run {
+    argv: Vec<String>,
+    cwd: Option<String>,
+    stdin: Option<String>,
+    timeout_s: Option<f64>,
+}
+
+impl Call for Run {
+    const TOOL: Tool = Tool::Run;
+    const NAME: &str = "run";
+    const DESCRIPTION: &str = "Run a program and get its exit code and output. There is no shell: \
+                               no quoting, pipes, redirection, globs or variables.";
+    const REQUIRED: &[&str] = &["argv"];
+
+    fn properties() -> Value {
+        json!({
+            "argv": {
+                "type": "array",
+                "items": { "type": "string" },
+                "description": "The program, then each argument.",
+            },
+            "cwd": { "type": "string" },
+            "stdin": { "type": "string" },
+            "timeout_s": { "type": "number" },
+        })
+    }
+
+    fn call(self) -> Result<String> {
+        let mut command = Command::new(self.argv).stdin(self.stdin.unwrap_or_default());
+        if let Some(cwd) = self.cwd {
+            command = command.cwd(cwd);
+        }
+        if let Some(seconds) = self.timeout_s {
+            command = command.timeout_s(seconds);
+        }
+        let finished = command.run()?;
+        let mut report = match finished.exit_code {
+            Some(code) => format!("exit code {code}"),
+            None => "ended by a signal".to_owned(),
+        };
+        if finished.truncated {
+            report.push_str("; it printed more than was kept");
+        }
+        for (name, text) in [("stdout", finished.stdout_text()), ("stderr", finished.stderr_text())]
+        {
+            if !text.is_empty() {
+                let text = clip::middle(text.trim_end(), clip::RESULT_BYTES / 2);
+                report.push_str(&format!("\n{name}:\n{text}"));
+            }
+        }
+        if finished.success() { Ok(report) } else { Err(Error::failed(report)) }
+    }
+}
+
+/// The end of the tool's description, which spares the model a denial.
+pub fn granted(programs: &[String]) -> String {
+    if programs.iter().any(|program| program == "*") {
+        return String::new();
+    }
+    format!(" Only commands that start with one of these are allowed: `{}`.", programs.join("`, `"))
+}

@@ -1,0 +1,125 @@
+//! `command`: a program as a task, or as the judge of one.
+
+use std::collections::BTreeMap;
+
+use planbox_sdk::process::{Command, Finished};
+use planbox_sdk::{Error, Outcome, Result, Skill, Validator, Value, Verdict, json};
+use serde::Deserialize;
+
+use crate::input::{self, Word};
+use crate::output::{self, Format};
+
+pub struct Run;
+pub struct Check;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    #[serde(flatten)]
+    program: Program,
+    #[serde(default)]
+    stdin: Value,
+    exit_codes: Option<Vec<i32>>,
+    #[serde(default)]
+    format: Format,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Program {
+    argv: Vec<Word>,
+    cwd: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, Word>,
+    #[serde(default)]
+    pass_env: Vec<String>,
+    timeout_s: Option<f64>,
+}
+
+impl Skill for Run {
+    type Input = Input;
+
+    fn run(Input { program, stdin, exit_codes, format }: Input) -> Result<Outcome> {
+        let finished = program.run(match stdin {
+            Value::Null => String::new(),
+            Value::String(text) => text,
+            other => other.to_string(),
+        })?;
+        let accepted = exit_codes.as_deref().unwrap_or(&[0]);
+        if !finished.exit_code.is_some_and(|code| accepted.contains(&code)) {
+            return Err(Error::failed(program.failure(&finished)));
+        }
+        if finished.truncated && format != Format::Result {
+            let message = format!(
+                "`{}` printed more than planbox keeps; have it write a file, or take the cut text \
+                 with `format: result`",
+                program.name()
+            );
+            return Err(Error::new("limit", message));
+        }
+        let stdout = output::text("standard output", &finished.stdout);
+        let result = json!({
+            "exit_code": finished.exit_code,
+            "stdout": stdout,
+            "stderr": finished.stderr_text(),
+            "truncated": finished.truncated,
+        });
+        Ok(Outcome::text(format.apply(&stdout, &result)))
+    }
+}
+
+impl Validator for Check {
+    type Config = Program;
+
+    fn check(output: &str, program: Program) -> Result<Verdict> {
+        let finished = program.run(output.to_owned())?;
+        Ok(if finished.success() {
+            Verdict::pass()
+        } else {
+            Verdict::fail(program.failure(&finished))
+        })
+    }
+}
+
+impl Program {
+    fn run(&self, stdin: String) -> Result<Finished> {
+        let mut command = Command::new(self.argv.iter().map(|word| &word.0)).stdin(stdin);
+        for name in &self.pass_env {
+            command = command.env(name, input::variable(name)?);
+        }
+        for (name, value) in &self.env {
+            command = command.env(name, &value.0);
+        }
+        if let Some(cwd) = &self.cwd {
+            command = command.cwd(cwd);
+        }
+        if let Some(seconds) = self.timeout_s {
+            command = command.timeout_s(seconds);
+        }
+        command.run()
+    }
+
+    fn name(&self) -> &str {
+        self.argv.first().map_or("", |word| &word.0)
+    }
+
+    fn failure(&self, finished: &Finished) -> String {
+        let summary = match finished.exit_code {
+            Some(code) => format!("`{}` exited with {code}", self.name()),
+            None => format!("`{}` was ended by a signal", self.name()),
+        };
+        output::with_tails(summary, &[&finished.stdout, &finished.stderr])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misspelt_input_is_refused() {
+        let read = |inputs| serde_json::from_value::<Input>(inputs).err().map(|e| e.to_string());
+        assert_eq!(read(json!({ "argv": ["a"], "timeout_s": 1, "exit_codes": [1] })), None);
+        assert_eq!(read(json!({ "argv": ["a"], "dir": "b" })).unwrap(), "unknown field `dir`");
+    }
+}
