@@ -103,7 +103,6 @@ macro_rules! __export {
     };
     (@guest $interface:ident, $function:ident($($parameter:ident: $type:ty),+) -> $answer:ty, $pick:expr) => {
         const _: () = {
-            #[allow(dead_code)]
             struct Exported;
 
             impl $crate::bindings::$interface::Guest for Exported {
@@ -113,6 +112,9 @@ macro_rules! __export {
                     function($($parameter),+)
                 }
             }
+
+            // Without this, a native build would find the whole plugin unused.
+            let _ = <Exported as $crate::bindings::$interface::Guest>::$function;
 
             // A native linker refuses the component model's symbol names.
             #[cfg(target_family = "wasm")]

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -44,7 +45,7 @@ pub fn assert_has(text: impl ToString, part: &str) {
 }
 
 pub struct Project {
-    _folder: TempDir,
+    folder: Arc<TempDir>,
     /// The project root, and the folder that commands run in.
     pub root: PathBuf,
     /// Beside the project: what no plugin may reach without a grant.
@@ -61,7 +62,7 @@ impl Project {
             fs::create_dir(&path).unwrap();
             path
         });
-        Self { _folder: folder, root, outside, home, variables: Vec::new() }
+        Self { folder: folder.into(), root, outside, home, variables: Vec::new() }
     }
 
     /// A project whose `plan.yaml` is `body` after the three required top lines.
@@ -150,14 +151,23 @@ impl Project {
     }
 
     pub fn planbox(&self, args: &[&str]) -> Ran {
-        Ran::wait(self.command(args).spawn().unwrap())
+        self.wait(self.command(args).spawn().unwrap())
     }
 
     pub fn planbox_with_input(&self, args: &[&str], input: &str) -> Ran {
         let mut child = self.command(args).stdin(Stdio::piped()).spawn().unwrap();
         // A command that refuses its arguments reads nothing.
         _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        Ran::wait(child)
+        self.wait(child)
+    }
+
+    /// Waits for a command that was started in this project.
+    pub fn wait(&self, child: Child) -> Ran {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+        assert!(!stderr.contains("thread '"), "planbox panicked:\n{stderr}");
+        Ran { code: output.status.code(), stdout, stderr, _folder: Arc::clone(&self.folder) }
     }
 
     /// `planbox run plan.yaml`, with more arguments.
@@ -191,17 +201,11 @@ pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+    /// So that the workspace outlives a project that was never named.
+    _folder: Arc<TempDir>,
 }
 
 impl Ran {
-    pub fn wait(child: Child) -> Self {
-        let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert!(!stderr.contains("thread '"), "planbox panicked:\n{stderr}");
-        Self { code: output.status.code(), stdout, stderr }
-    }
-
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);

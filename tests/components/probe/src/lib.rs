@@ -42,12 +42,18 @@ enum Step {
 fn take(steps: &[Step], results: &mut Vec<Value>) -> Result<()> {
     for step in steps {
         match (step, results.last()) {
-            (Step::InAttempt(attempt, steps), _) if *attempt == context::attempt() => take(steps, results)?,
-            (Step::Must, Some(last)) if last.get("error").is_some() => return Err(Error::failed(last.to_string())),
+            (Step::InAttempt(attempt, steps), _) if *attempt == context::attempt() => {
+                take(steps, results)?
+            }
+            (Step::Must, Some(last)) if last.get("error").is_some() => {
+                return Err(Error::failed(last.to_string()));
+            }
             (Step::InAttempt(..) | Step::Must, _) => {}
             (step, last) => {
                 let result = step.take(last.unwrap_or(&Value::Null));
-                results.push(result.unwrap_or_else(|error| json!({ "error": error.code, "message": error.message })));
+                results.push(result.unwrap_or_else(
+                    |error| json!({ "error": error.code, "message": error.message }),
+                ));
             }
         }
     }
@@ -57,10 +63,16 @@ fn take(steps: &[Step], results: &mut Vec<Value>) -> Result<()> {
 impl Step {
     fn take(&self, last: &Value) -> Result<Value> {
         let fill = |text: &str| {
-            let text = text.replace("$LAST", &last.as_str().map_or_else(|| last.to_string(), str::to_owned));
-            if text.contains("$SCRATCH") { text.replace("$SCRATCH", &context::scratch()) } else { text }
+            let text = text
+                .replace("$LAST", &last.as_str().map_or_else(|| last.to_string(), str::to_owned));
+            if text.contains("$SCRATCH") {
+                text.replace("$SCRATCH", &context::scratch())
+            } else {
+                text
+            }
         };
-        let paths = |entries: Vec<files::Entry>| entries.into_iter().map(|entry| entry.path).collect();
+        let paths =
+            |entries: Vec<files::Entry>| entries.into_iter().map(|entry| entry.path).collect();
         Ok(match self {
             Self::Read(path) => files::read_text(&fill(path))?.into(),
             Self::Write(path, text) => files::write(&fill(path), fill(text))?.into(),
@@ -69,22 +81,37 @@ impl Step {
             Self::List(path) => paths(files::list_dir(&fill(path))?),
             Self::Glob(pattern) => paths(files::glob(&fill(pattern))?),
             Self::Env(name) => context::env(name).into(),
-            Self::Run(argv) => Command::new(argv.iter().map(|word| fill(word))).run()?.stdout_text().into(),
-            Self::Get(url) => String::from_utf8(http::fetch("GET", &fill(url), &[], &[])?.body)?.into(),
+            Self::Run(argv) => {
+                Command::new(argv.iter().map(|word| fill(word))).run()?.stdout_text().into()
+            }
+            Self::Get(url) => {
+                String::from_utf8(http::fetch("GET", &fill(url), &[], &[])?.body)?.into()
+            }
             Self::Agent(prompt) => Agent::default().run(&fill(prompt))?.text.into(),
             Self::Ask(question) => human::ask(&fill(question))?.into(),
-            Self::Choose(question, choices) => human::choose(question, &Vec::from_iter(choices.iter().map(String::as_str)))?.into(),
+            Self::Choose(question, choices) => {
+                human::choose(question, &Vec::from_iter(choices.iter().map(String::as_str)))?.into()
+            }
             Self::Approve(summary) => human::approve(summary)?.into(),
             Self::Tasks(plan) => {
                 let ran = tasks::run(plan)?;
-                let outputs: Map<_, _> = ran.tasks.into_iter().map(|(id, task)| (id, task.output)).collect();
+                let outputs: Map<_, _> =
+                    ran.tasks.into_iter().map(|(id, task)| (id, task.output)).collect();
                 json!({ "status": ran.status, "outputs": outputs })
             }
             Self::Check(plan) => tasks::check(plan)?.into(),
             Self::Log(text) => context::log(fill(text)).into(),
             Self::Concern(text) => context::concern(fill(text)).into(),
-            Self::SleepMs(milliseconds) => context::sleep(Duration::from_millis(*milliseconds)).into(),
-            Self::Context => json!([context::name(), context::task_id(), context::attempt(), context::tier(), context::feedback()]),
+            Self::SleepMs(milliseconds) => {
+                context::sleep(Duration::from_millis(*milliseconds)).into()
+            }
+            Self::Context => json!([
+                context::name(),
+                context::task_id(),
+                context::attempt(),
+                context::tier(),
+                context::feedback()
+            ]),
             Self::Panic(message) => panic!("{message}"),
             Self::InAttempt(..) | Self::Must => Value::Null,
         })
@@ -118,7 +145,9 @@ impl Skill for Probe {
 
     fn run(script: Script) -> Result<Outcome> {
         let results = results(&script.steps)?;
-        script.blocked.map_or_else(|| Outcome::json(&results), |reason| Ok(Outcome::blocked(reason)))
+        script
+            .blocked
+            .map_or_else(|| Outcome::json(&results), |reason| Ok(Outcome::blocked(reason)))
     }
 }
 
@@ -127,7 +156,8 @@ impl Bundle for Probe {
     fn run_bundle(key: &str, items: Vec<BundleItem<Script>>) -> Result<Vec<Result<Outcome>>> {
         let members: Vec<_> = items.iter().map(|item| &item.task_id).collect();
         let run = |item: &BundleItem<Script>| {
-            let mut results = vec![json!({ "key": key, "members": members, "attempt": item.attempt })];
+            let mut results =
+                vec![json!({ "key": key, "members": members, "attempt": item.attempt })];
             take(&item.inputs.steps, &mut results)?;
             Outcome::json(&results)
         };
@@ -163,9 +193,16 @@ impl Policy for Probe {
 
     fn decide(failure: Failure, script: Script) -> Result<Decision> {
         results(&script.steps)?;
-        let said = format!("{:?} from {} with {} denials", failure.kind, failure.source, failure.denials.len());
+        let said = format!(
+            "{:?} from {} with {} denials",
+            failure.kind,
+            failure.source,
+            failure.denials.len()
+        );
         Ok(match script.decision.as_str() {
-            "retry" => Decision::Retry(script.tier.into_iter().fold(Retry::default().feedback(said), Retry::tier)),
+            "retry" => Decision::Retry(
+                script.tier.into_iter().fold(Retry::default().feedback(said), Retry::tier),
+            ),
             "accept" => Decision::Accept(said),
             "abort_plan" => Decision::AbortPlan(said),
             _ => Decision::SkipDependents(said),
