@@ -95,12 +95,11 @@ impl context::Host for State {
     }
 }
 
-fn entry(capability::Entry { path, is_dir, size }: capability::Entry) -> files::Entry {
-    files::Entry { path, is_dir, size }
-}
-
 fn entries(found: Vec<capability::Entry>) -> Vec<files::Entry> {
-    found.into_iter().map(entry).collect()
+    found
+        .into_iter()
+        .map(|capability::Entry { path, is_dir }| files::Entry { path, is_dir })
+        .collect()
 }
 
 impl files::Host for State {
@@ -116,8 +115,11 @@ impl files::Host for State {
         reply(self.call.remove(&path).await)
     }
 
-    async fn stat(&mut self, path: String) -> Reply<Option<files::Entry>> {
-        reply(self.call.stat(&path).await.map(|found| found.map(entry)))
+    async fn stat(&mut self, path: String) -> Reply<Option<files::Metadata>> {
+        let found = self.call.stat(&path).await;
+        reply(
+            found.map(|found| found.map(|it| files::Metadata { is_dir: it.is_dir, size: it.size })),
+        )
     }
 
     async fn list_dir(&mut self, path: String) -> Reply<Vec<files::Entry>> {

@@ -11,13 +11,21 @@ pub struct Entry {
     pub path: String,
     /// Whether it is a folder.
     pub is_dir: bool,
+}
+
+/// What is at a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// Whether it is a folder.
+    pub is_dir: bool,
     /// In bytes; 0 for a folder.
     pub size: u64,
 }
 
 impl Entry {
     fn from_host(entry: host::Entry) -> Self {
-        Self { path: entry.path, is_dir: entry.is_dir, size: entry.size }
+        Self { path: entry.path, is_dir: entry.is_dir }
     }
 }
 
@@ -44,8 +52,9 @@ pub fn remove(path: &str) -> Result<()> {
 }
 
 /// What is at a path, if anything.
-pub fn stat(path: &str) -> Result<Option<Entry>> {
-    Ok(host::stat(path).map_err(Error::from_host)?.map(Entry::from_host))
+pub fn stat(path: &str) -> Result<Option<Metadata>> {
+    let found = host::stat(path).map_err(Error::from_host)?;
+    Ok(found.map(|host::Metadata { is_dir, size }| Metadata { is_dir, size }))
 }
 
 /// What a folder holds, sorted by path, without links to folders or what may not be read.

@@ -6,7 +6,7 @@ use std::path::Path;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
-use super::Entry;
+use super::Metadata;
 use super::guard::{Refusal, Target, View};
 use crate::capability::{Content, Problem};
 use crate::paths;
@@ -50,20 +50,14 @@ impl View {
         Ok(Content(content))
     }
 
-    pub fn stat(&self, path: &str) -> Result<Option<Entry>, Refusal> {
+    pub fn stat(&self, path: &str) -> Result<Option<Metadata>, Refusal> {
         let found = self.readable(path).and_then(|target| {
             let (anchor, inside) = target.open_anchor()?;
             Ok(anchor.symlink_metadata(inside)?)
         });
         match found {
-            Ok(metadata) if metadata.is_dir() => {
-                Ok(Some(Entry { path: path.to_owned(), is_dir: true, size: 0 }))
-            }
-            Ok(metadata) => Ok(metadata.is_file().then(|| Entry {
-                path: path.to_owned(),
-                is_dir: false,
-                size: metadata.len(),
-            })),
+            Ok(found) if found.is_dir() => Ok(Some(Metadata { is_dir: true, size: 0 })),
+            Ok(found) => Ok(found.is_file().then(|| Metadata { is_dir: false, size: found.len() })),
             Err(Refusal::Io(error)) if paths::is_missing(&error) => Ok(None),
             Err(refusal) => Err(refusal),
         }

@@ -25,6 +25,11 @@ const BYTES_PER_FILE: u64 = 4096;
 pub struct Entry {
     pub path: String,
     pub is_dir: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Metadata {
+    pub is_dir: bool,
     pub size: u64,
 }
 
@@ -60,7 +65,7 @@ impl Call {
         Ok(content.await?.0)
     }
 
-    pub async fn stat(&self, path: &str) -> Result<Option<Entry>, Fault> {
+    pub async fn stat(&self, path: &str) -> Result<Option<Metadata>, Fault> {
         self.effect(Kind::Stat, path, |_| async { self.allowed(path, self.view().stat(path)) })
             .await
     }

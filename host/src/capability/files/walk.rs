@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Entry;
 use super::guard::{Refusal, Target, View};
+use super::{Entry, Metadata};
 use crate::capability::Problem;
 use crate::paths;
 
@@ -18,7 +18,8 @@ impl View {
 
     pub fn glob(&self, pattern: &str) -> Result<Vec<Entry>, Refusal> {
         let (base, Some(below)) = paths::split_glob(pattern) else {
-            return Ok(Vec::from_iter(self.stat(pattern)?));
+            let entry = |found: Metadata| Entry { path: pattern.to_owned(), is_dir: found.is_dir };
+            return Ok(Vec::from_iter(self.stat(pattern)?.map(entry)));
         };
         let matcher = paths::compile_glob(below)
             .map_err(|error| Refusal::Problem(Problem::invalid(error.to_string())))?;
@@ -56,14 +57,14 @@ impl View {
         for child in anchor.read_dir(inside)? {
             let child = child?;
             // A plugin could not ask for a name that is not UTF-8.
-            let (Ok(file_name), Ok(metadata)) = (child.file_name().into_string(), child.metadata())
+            let (Ok(file_name), Ok(kind)) = (child.file_name().into_string(), child.file_type())
             else {
                 continue;
             };
             children.extend(self.child(
                 &folder.path.join(&file_name),
                 join(name, &file_name),
-                &metadata,
+                kind,
             ));
         }
         children.sort_by(|a, b| a.0.path.cmp(&b.0.path));
@@ -74,24 +75,18 @@ impl View {
         &self,
         real: &Path,
         path: String,
-        metadata: &cap_std::fs::Metadata,
+        kind: cap_std::fs::FileType,
     ) -> Option<(Entry, Target)> {
-        if metadata.is_symlink() {
-            return Some((
-                self.stat(&path).ok()?.filter(|entry| !entry.is_dir)?,
-                self.readable(&path).ok()?,
-            ));
-        }
-        let is_listed = metadata.is_file() || (metadata.is_dir() && !self.hides_run(real, real));
-        let target = is_listed.then(|| self.may_read(real.to_owned()).ok())??;
-        Some((
-            Entry {
-                path,
-                is_dir: metadata.is_dir(),
-                size: if metadata.is_dir() { 0 } else { metadata.len() },
-            },
-            target,
-        ))
+        let target = if kind.is_symlink() {
+            self.stat(&path)
+                .ok()?
+                .filter(|found| !found.is_dir)
+                .and_then(|_| self.readable(&path).ok())
+        } else {
+            let is_listed = kind.is_file() || (kind.is_dir() && !self.hides_run(real, real));
+            is_listed.then(|| self.may_read(real.to_owned()).ok())?
+        };
+        Some((Entry { path, is_dir: kind.is_dir() }, target?))
     }
 }
 
