@@ -57,7 +57,12 @@ pub enum Event {
         status: Status,
         reason: Option<String>,
     },
-    /// Something that the user should know, such as why a task runs again.
+    /// An earlier session or run did this instance, but its result cannot be used.
+    RunsAgain {
+        instance: String,
+        why: String,
+    },
+    /// Something that the user should know.
     Notice {
         text: String,
     },

@@ -11,11 +11,11 @@ mod models;
 mod program;
 mod usage;
 
-pub use api::{Api, Conversation, Misuse, ToolCall, ToolResult, ToolSpec, Turn, UserTurn};
+pub use api::{Api, Conversation, Misuse, ToolSpec, Turn, UserTurn};
 pub use config::{Backend, ModelConfig};
 pub use failure::{Failure, FailureKind};
-pub use models::{Description, Kind, Missing, Models, Tier};
-pub use program::{Job, Program, Reply};
+pub use models::{Description, Kind, Models, Tier};
+pub use program::{Job, Program};
 pub use usage::Usage;
 
 use serde_json::Value;

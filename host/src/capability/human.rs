@@ -1,7 +1,8 @@
 //! The `human` interface.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::tape::request_digest;
 use super::{Call, Fault, Problem};
 use crate::digest::Digest;
 use crate::event::Question;
@@ -45,9 +46,10 @@ impl Call {
         // The label is left out: it changes when an item is added before this one.
         let request =
             json!({ "id": question.id, "text": question.text, "choices": question.choices });
-        self.effect(Kind::Question, request, |_| async {
+        let given = given.map(str::to_owned).or_else(|| self.answer_given(&request));
+        self.effect(Kind::Question, &request, |_| async {
             let answer = match given {
-                Some(given) => Some(given.to_owned()),
+                Some(given) => Some(given),
                 None if self.services.audience.is_present() => {
                     self.wait_for_answer(&question).await?
                 }
@@ -59,6 +61,15 @@ impl Call {
             })
         })
         .await
+    }
+
+    /// What `--answer` said to this question.
+    fn answer_given(&self, request: &Value) -> Option<String> {
+        let portable = &self.services.portable;
+        let digest =
+            request_digest(Kind::Question, &portable.encode_effect(request.clone()).to_string());
+        let answer = self.services.history.as_ref()?.answer(digest)?;
+        portable.decode(answer.into()).as_str().map(str::to_owned)
     }
 
     fn question_id(&self) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -16,9 +16,9 @@ use crate::event::{Audience, Event, Question};
 use crate::halt::{Halt, Stop};
 use crate::subprocess::Supervisor;
 use crate::sync::Mutex;
-use crate::workspace::Workspace;
 use crate::workspace::history::History;
 use crate::workspace::journal::{Entry, Flags, Journal, Line, Portable, Stored};
+use crate::workspace::{ARTEFACTS, Workspace};
 
 pub struct Services {
     pub project: PathBuf,
@@ -72,6 +72,19 @@ impl Services {
     /// Gives back a value that `history` holds.
     pub fn load(&self, history: &History, stored: &Stored) -> Result<Value, Stop> {
         Ok(self.portable.decode(self.stored(history.blobs.load(stored))?))
+    }
+
+    /// Where a plugin's path leads, if no link is in the way.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        crate::paths::normalise(&self.project.join(path))
+    }
+
+    /// An absolute path from the workspace, if it lies in `artefacts/`.
+    pub fn artefact_at(&self, path: &Path) -> Option<PathBuf> {
+        path.strip_prefix(self.workspace.path())
+            .ok()
+            .filter(|inside| inside.starts_with(ARTEFACTS))
+            .map(Path::to_owned)
     }
 
     pub fn notice(&self, text: String) {

@@ -33,7 +33,7 @@ pub struct Tape {
 
 /// How an effect is to be done.
 enum Step {
-    Recorded(Effect),
+    Recorded(Option<Stored>, Box<Notes>),
     /// With the `began` line of an earlier try that it continues.
     Live(Option<Line>),
 }
@@ -113,10 +113,10 @@ impl Call {
     {
         let (request, json) = self.next_request(kind, via, request)?;
         let continued = match self.consult_record(&request)? {
-            Step::Recorded(Effect { result: Some(result), notes, .. }) => {
-                return self.recorded(&result, notes);
+            Step::Recorded(Some(result), notes) => {
+                return self.recorded(&result, *notes);
             }
-            Step::Recorded(Effect { result: None, .. }) => {
+            Step::Recorded(None, _) => {
                 let result = perform(0).await;
                 self.keep_effect_notes();
                 return result;
@@ -169,7 +169,7 @@ impl Call {
             ));
         }
         let (request, json) = self.store_effect_value(request)?;
-        let digest = Digest::of_parts([kind.to_string().as_str(), &json]);
+        let digest = request_digest(kind, &json);
         Ok((Request { at, kind, digest, request, via }, json))
     }
 
@@ -224,7 +224,7 @@ impl Call {
             Some(ended) if ended.notes.denials.iter().any(|denial| self.grants.lifts(denial)) => {
                 ("what was denied is now granted", past.began.filter(|_| request.kind.encloses()))
             }
-            Some(ended) => return Ok(Step::Recorded(ended)),
+            Some(ended) => return Ok(Step::Recorded(ended.result, ended.notes.into())),
             None => {
                 if request.kind.is_costly() && request.kind != Kind::Question {
                     let concern = format!(
@@ -256,12 +256,10 @@ impl Call {
         let is_judge_reading = self.plugin.role != Role::Skill
             && matches!(request.kind, Kind::Read | Kind::Stat | Kind::List | Kind::Glob);
         let difference = match past {
-            _ if request.kind == Kind::Mount => {
-                "is not replayable: what it does through a mount is not recorded".to_owned()
-            }
+            _ if request.kind == Kind::Mount => "uses a mount, which is not recorded".to_owned(),
             Some(past) if past.request.digest == request.digest => match past.ended {
                 _ if request.kind.encloses() => return Ok(Step::Live(past.began)),
-                Some(ended) => return Ok(Step::Recorded(ended)),
+                Some(ended) => return Ok(Step::Recorded(ended.result, ended.notes.into())),
                 None => format!("reaches {}, which has no recorded end", describe(request)),
             },
             // A new validator or policy could not be tried at all if it could not read its rules.
@@ -313,8 +311,7 @@ impl Call {
 
     /// For this call's random numbers.
     pub fn seed(&self) -> [u8; 32] {
-        let at = &self.tape.lock().next;
-        Digest::of_parts([self.attempt.seed.as_ref(), at.call.as_bytes(), &at.owner.to_le_bytes()])
+        Digest::of_parts([self.attempt.seed.as_ref(), self.tape.lock().next.call.as_bytes()])
             .to_bytes()
     }
 
@@ -336,6 +333,10 @@ impl Call {
         }
         result
     }
+}
+
+pub fn request_digest(kind: Kind, json: &str) -> Digest {
+    Digest::of_parts([kind.to_string().as_str(), json])
 }
 
 fn describe(request: &Request) -> String {

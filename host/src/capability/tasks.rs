@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Call, Fault, Problem, from_json};
 use crate::workspace::journal::Kind;
@@ -31,16 +31,10 @@ impl Call {
     }
 
     pub async fn list_plugins(&self) -> Result<Value, Fault> {
-        self.effect(Kind::Plugins, (), |_| async { Ok(self.installed_plugins()) }).await
-    }
-
-    pub(super) fn installed_plugins(&self) -> Value {
-        let offers = self.attempt.engine.plugins().catalog.offers();
-        let described = offers.filter_map(|(role, name, offers)| {
-            let entry = &offers.first()?.entry;
-            Some(json!({ "name": name, "role": role, "description": entry.description, "input_schema": entry.input_schema }))
-        });
-        described.collect()
+        self.effect(Kind::Plugins, (), |_| async {
+            Ok(self.attempt.engine.plugins().catalog.describe())
+        })
+        .await
     }
 
     fn child_plan(&self, json: &str) -> Result<Value, Problem> {

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
 
-use super::{doctor, plugin, run, trust, validate};
+use super::{cancel, doctor, plugin, replay, resume, run, trust, validate};
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
 use crate::grant::Grant;
@@ -41,6 +41,17 @@ pub enum Command {
     /// Run one skill as a one-task plan
     #[command(after_help = "Example:\n  planbox call glob -i pattern='**/*.md'")]
     Call(run::CallArgs),
+    /// Continue a run that was paused, interrupted or killed, or that had failures
+    #[command(
+        after_help = "Example:\n  planbox resume last --answer q1a2b3c4d5e=yes --budget-usd 5"
+    )]
+    Resume(resume::ResumeArgs),
+    /// Stop a running run and all of its processes; it can be resumed
+    #[command(after_help = "Example:\n  planbox cancel last")]
+    Cancel(cancel::CancelArgs),
+    /// Go through a run again on its recorded effects alone, and say what differs
+    #[command(after_help = "Example:\n  planbox replay last --skills ./stricter")]
+    Replay(replay::ReplayArgs),
     /// Run one validator on a file or standard input
     #[command(after_help = "Example:\n  planbox validate json_obj reply.json --context keys.yaml")]
     Validate(validate::ValidateArgs),
@@ -99,6 +110,9 @@ pub struct RunArgs {
     /// Run just this task (repeatable)
     #[arg(long, value_name = "ID")]
     pub only: Vec<String>,
+    /// Take unchanged instances' results from this run's workspace, or from `last`
+    #[arg(long, value_name = "RUN")]
+    pub reuse: Option<PathBuf>,
     /// Pause before models would use more tokens than this
     #[arg(long, value_name = "N")]
     pub budget_tokens: Option<u64>,
@@ -168,6 +182,7 @@ impl RunArgs {
                 ModeArg::Subagents => Mode::Subagents,
             }),
             only: self.only.clone(),
+            reuse: self.reuse.clone(),
             lenient: self.lenient,
             jobs: self.jobs,
             budget_tokens: self.budget_tokens,

@@ -1,6 +1,7 @@
 //! `check`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -8,7 +9,8 @@ use serde::Serialize;
 use super::args::PlanArgs;
 use super::console::Console;
 use super::{Exit, output};
-use crate::engine::{self, Checked, Machine, Purpose, Source};
+use crate::engine::{self, Checked, Finding, Machine, Purpose, Request, Source};
+use crate::event::{Audience, Event, Question};
 use crate::plan::Problem;
 
 #[derive(Serialize)]
@@ -20,8 +22,35 @@ struct Findings<'a> {
     grants: Vec<GrantUse<'a>>,
     /// What each tier resolves to, or why it does not.
     tiers: IndexMap<&'a str, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reuse: Option<Forecast>,
     errors: Vec<&'a Problem>,
     warnings: Vec<&'a Problem>,
+}
+
+/// What a run with `--reuse` would do.
+#[derive(Serialize)]
+struct Forecast {
+    reused_instances: usize,
+    would_run: Vec<Finding>,
+    /// These follow something that would run, and are reused if that changes nothing for them.
+    undecided_tasks: Vec<String>,
+}
+
+/// Keeps a second look at the plan from repeating its warnings.
+struct Nobody;
+
+#[async_trait::async_trait]
+impl Audience for Nobody {
+    fn observe(&self, _: Event) {}
+
+    fn is_present(&self) -> bool {
+        false
+    }
+
+    async fn ask(&self, _: &Question) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Serialize)]
@@ -47,11 +76,35 @@ pub async fn check(machine: &Machine, args: PlanArgs) -> anyhow::Result<Exit> {
         waves: if is_valid { waves(&checked) } else { Vec::new() },
         grants: grants(&checked),
         tiers: checked.needs.tiers.keys().map(|tier| (tier.as_str(), describe(tier))).collect(),
+        reuse: if is_valid && request.flags.reuse.is_some() {
+            Some(forecast(machine, &request, &checked).await?)
+        } else {
+            None
+        },
         errors,
         warnings,
     };
     output::result(&findings, args.run.json)?;
     Ok(if is_valid { Exit::Success } else { Exit::Refused })
+}
+
+async fn forecast(
+    machine: &Machine,
+    request: &Request,
+    checked: &Checked,
+) -> anyhow::Result<Forecast> {
+    let Some(conclusion) = engine::forecast(machine, request, Arc::new(Nobody)).await? else {
+        let would_run =
+            checked.plan.ids().map(|id| Finding::runs(id, "there is no earlier run")).collect();
+        return Ok(Forecast { reused_instances: 0, would_run, undecided_tasks: Vec::new() });
+    };
+    let mut undecided_tasks = conclusion.skipped;
+    undecided_tasks.retain(|task| request.flags.selects(task));
+    Ok(Forecast {
+        reused_instances: conclusion.instances.reused,
+        would_run: conclusion.findings,
+        undecided_tasks,
+    })
 }
 
 fn waves(checked: &Checked) -> Vec<Vec<&str>> {

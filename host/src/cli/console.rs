@@ -92,6 +92,13 @@ impl State {
                     || self.tasks_ended.is_multiple_of(LINES_FOR_TASKS);
                 is_shown.then(|| ending(&task, status, reason.as_deref()))
             }
+            Event::RunsAgain { instance, why } if self.may_say("again", &instance) => {
+                Some(labelled(
+                    ODD,
+                    "runs again",
+                    &format!("{instance}: {}", one_line(&why, MAX_REASON_BYTES)),
+                ))
+            }
             Event::Notice { text } => Some(labelled(ODD, "note", &text)),
             _ => None,
         }

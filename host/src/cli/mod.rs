@@ -1,12 +1,15 @@
 //! The command line: arguments in, text and an exit code out.
 
 mod args;
+mod cancel;
 mod check;
 mod console;
 mod diagnostics;
 mod doctor;
 mod output;
 mod plugin;
+mod replay;
+mod resume;
 mod run;
 mod trust;
 mod validate;
@@ -51,6 +54,9 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Run(args) => run::run(machine, args).await,
         Command::Check(args) => check::check(machine, args).await,
         Command::Call(args) => run::call(machine, args).await,
+        Command::Resume(args) => resume::resume(machine, args).await,
+        Command::Cancel(args) => cancel::cancel(machine, args).await,
+        Command::Replay(args) => replay::replay(machine, args).await,
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
         Command::Trust(args) => trust::trust(machine, &args),

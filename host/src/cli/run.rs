@@ -119,6 +119,9 @@ pub fn exit(conclusion: &Conclusion) -> Exit {
 fn summarise(machine: &Machine, conclusion: &Conclusion) {
     let ((completed, all), usage) = (conclusion.completed_tasks, conclusion.usage);
     let mut headline = format!("{completed} of {} completed", text::count(all, "task"));
+    if conclusion.instances.reused > 0 {
+        headline += &format!(", {} reused", text::count(conclusion.instances.reused, "instance"));
+    }
     if usage.total_tokens() > 0 {
         headline += &format!(", {} tokens", usage.total_tokens());
     }

@@ -68,7 +68,9 @@ impl PrivateDir {
         let path = self.path(kind, key)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(content)?;
-        file.as_file().sync_data()?;
+        if !content.is_empty() {
+            file.as_file().sync_data()?;
+        }
         file.persist(path)?;
         Ok(())
     }

@@ -190,7 +190,7 @@ impl Instance<'_> {
             Next::Complete(passed) => self.complete(passed),
             Next::Fail { status, reason, aborts } => self.fail(status, reason, aborts),
             Next::Again(changes) => {
-                self.next = NextAttempt { tier: changes.tier.or(self.next.tier.take()), ..changes };
+                self.prepare_next(changes);
                 Ok(())
             }
         }
@@ -432,9 +432,7 @@ impl Instance<'_> {
         let log = (!log.is_empty())
             .then(|| services.portable.mask(String::from_utf8_lossy(&log).into_owned()));
         if let Some(log) = &log {
-            let path = self.identity.folder.join(format!("attempt-{}.log", context.number));
-            self.current()?.report.log_path =
-                Some(services.stored(services.workspace.place(path, log.as_bytes()))?.path);
+            self.current()?.report.log_path = Some(self.place_log(context.number as usize, log)?);
         }
         let report = self.current.take().map(Current::into_report).unwrap_or_default();
         let next = if let Next::Again(changes) = next { Some(changes.clone()) } else { None };

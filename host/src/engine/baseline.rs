@@ -8,7 +8,6 @@ use super::instance::Instance;
 use crate::capability::{Attempt, Call};
 use crate::digest::Digest;
 use crate::halt::Stop;
-use crate::workspace::history::PastInstance;
 use crate::workspace::journal::{Baseline, Entry};
 
 impl Instance<'_> {
@@ -69,10 +68,8 @@ impl Instance<'_> {
         // It stands until the instance completes. Otherwise a resume would take the damage that
         // the validator rejected for the state before.
         let earlier = services.history.as_ref().and_then(|history| {
-            let earlier = history.baseline(&self.identity.lineage, &name)?;
-            let is_spent =
-                history.instance_at(earlier.instance).is_some_and(PastInstance::is_completed);
-            (services.replaying || !is_spent).then_some((history, earlier))
+            let (served, earlier) = history.baseline(&self.identity.lineage, &name)?;
+            (services.replaying || !served.is_completed()).then_some((history, earlier))
         });
         let state = match earlier {
             Some((history, earlier)) if earlier.validator == validator || services.replaying => {

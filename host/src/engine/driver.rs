@@ -14,7 +14,7 @@ use crate::event;
 use crate::halt::Stop;
 use crate::jobs::{Priority, Slot};
 use crate::plan::TaskIndex;
-use crate::schedule::{Command, Ending, Event, Node, Order, Scheduler, Shape, Tally};
+use crate::schedule::{Command, Ending, Event, Node, Scheduler, Tally};
 use crate::workspace::Written;
 use crate::workspace::journal::{Entry, TaskEnded};
 use crate::workspace::report::{PlanStatus, ReportingError, Status, TaskReport, Tasks};
@@ -94,16 +94,14 @@ pub async fn drive(stage: Arc<Stage>, mut lane: mpsc::UnboundedReceiver<LaneRequ
 fn node(stage: &Stage, index: TaskIndex) -> Node {
     let task = &stage.plan.tasks[index];
     if stage.leaves_out(index) {
-        return Node {
-            shape: Some(Shape { units: 0, order: Order::Sequential }),
-            ..Node::default()
-        };
+        return Node::default();
     }
     let shape = task.foreach.is_none().then(|| Expansion::single(task).shape(task));
+    let tolerates = task.foreach.is_some() && !stage.run.is_forecast;
     Node {
         dependencies: task.dependencies().collect(),
         shape,
-        max_failed: if task.foreach.is_some() { task.max_failed } else { 0 },
+        max_failed: if tolerates { task.max_failed } else { 0 },
     }
 }
 
@@ -150,6 +148,7 @@ impl Driver {
         self.running.spawn(async move {
             let unit = Unit::new(&stage, task, stage.run.slots.take(Priority::Begun).await, false);
             let expansion = match &unit.task().foreach {
+                _ if stage.leaves_out(task) => Ok(stage.expand_carried(task)),
                 Some(list) => unit.expand(list).await,
                 None => Ok(stage.expand_single(task)),
             };
@@ -238,14 +237,7 @@ impl Driver {
             && expansion.as_ref().is_some_and(|expansion| expansion.unresolved.is_none());
         let id = |other: TaskIndex| &stage.plan.tasks[other].id;
         let (status, reason) = match ending {
-            _ if stage.leaves_out(index) => {
-                (Status::Skipped, Some(services.flags.why_left_out(&task.id).to_owned()))
-            }
-            Ending::Completed => (
-                Status::Completed,
-                failures(&instances, fans_out)
-                    .map(|failures| format!("max_failed allows that {failures}")),
-            ),
+            Ending::Completed => completion(stage, index, &instances, fans_out),
             Ending::Failed => (Status::Failed, failures(&instances, fans_out)),
             Ending::Blocked => (Status::Blocked, failures(&instances, fans_out)),
             Ending::SkippedAfter(cause) => (
@@ -262,7 +254,7 @@ impl Driver {
                 }),
             ),
         };
-        if status == Status::Completed {
+        if ending == Ending::Completed && !(stage.leaves_out(index) && status == Status::Skipped) {
             _ = stage.outputs[index]
                 .set(instances.iter_mut().filter_map(|ended| ended.output.take()).collect());
         }
@@ -274,6 +266,13 @@ impl Driver {
                 (Status::Skipped, Some("the plan was aborted".to_owned()));
         }
 
+        if stage.parent.is_none() && status != Status::Pending {
+            let current = instances
+                .iter()
+                .flat_map(|ended| &ended.files)
+                .flat_map(|files| files.iter().map(|file| &file.path));
+            _ = stage.run.leftovers.sweep(services, &task.id, current);
+        }
         let lines = instances.iter().map(|ended| ended.line).collect();
         let entry = TaskEnded {
             scope: stage.scope(),
@@ -353,6 +352,38 @@ impl Driver {
         };
         Finished { status, reason, tasks, reporting_errors, stop: self.stop }
     }
+}
+
+/// How to report a task that holds up none of its dependents.
+fn completion(
+    stage: &Stage,
+    task: TaskIndex,
+    instances: &[Ended],
+    fans_out: bool,
+) -> (Status, Option<String>) {
+    if stage.leaves_out(task) {
+        return match stage.earlier_result(task) {
+            Some(_) => (
+                Status::Completed,
+                Some("--only leaves it out, so its earlier result stands".to_owned()),
+            ),
+            None => (Status::Skipped, Some("--only leaves it out".to_owned())),
+        };
+    }
+    if let ([only], false) = (instances, fans_out) {
+        return (only.report.status, only.report.reason.clone());
+    }
+    let excused = instances
+        .iter()
+        .filter(|ended| !ended.report.status.is_failure() && ended.report.reason.is_some())
+        .count();
+    let reasons = (failures(instances, fans_out)
+        .map(|failures| format!("max_failed allows that {failures}"))
+        .into_iter())
+    .chain((excused > 0).then(|| {
+        format!("the user accepted or skipped {excused} of {} instances", instances.len())
+    }));
+    (Status::Completed, reasons.reduce(|first, second| format!("{first}; {second}")))
 }
 
 /// The reason of a single instance, or a count and the first reason of a fan-out.

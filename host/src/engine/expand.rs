@@ -1,8 +1,8 @@
 //! Turns a task into its instances, once its `foreach` list is known.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -17,7 +17,8 @@ use crate::plan::{Dispatch, Mode, ModeSource, Task, TaskIndex, Template, kind_of
 use crate::plugin::Role;
 use crate::schedule::{Order, Shape};
 use crate::text;
-use crate::workspace::journal::Entry;
+use crate::workspace::history::PastInstance;
+use crate::workspace::journal::{Entry, Line};
 use crate::workspace::report::{self, ModeDecision};
 
 /// One instance before it starts.
@@ -26,9 +27,11 @@ pub struct Item {
     /// Names it by its content, so that it is known again when the list has changed.
     pub key: String,
     pub value: Option<Value>,
+    /// For a task that `--only` leaves out: the earlier instance that stands in.
+    pub carried: Option<Line>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Expansion {
     pub items: Vec<Item>,
     /// Each bundle's key and its items' positions. Empty unless the mode is `family-bundle`.
@@ -36,18 +39,25 @@ pub struct Expansion {
     pub decision: Option<ModeDecision>,
     /// Why the list could not be had. The task then has one instance, which goes to its policy.
     pub unresolved: Option<String>,
+    keys: OnceLock<HashSet<String>>,
 }
 
 impl Expansion {
     /// For a task without `foreach`.
     pub fn single(task: &Task) -> Self {
-        let items = vec![Item { key: task.id.clone(), value: None }];
+        let items = vec![Item { key: task.id.clone(), value: None, carried: None }];
         Self {
             items,
             bundles: Vec::new(),
             decision: task.dispatch.as_ref().map(|dispatch| decision(dispatch, None)),
-            unresolved: None,
+            ..Expansion::default()
         }
+    }
+
+    pub fn has_key(&self, key: &str) -> bool {
+        self.keys
+            .get_or_init(|| self.items.iter().map(|item| item.key.clone()).collect())
+            .contains(key)
     }
 
     pub fn is_inline(&self) -> bool {
@@ -81,6 +91,25 @@ impl Stage {
         admitted.map(drop).map_err(|_| {
             format!("the run would have more than {limit} instances (limits.instances)")
         })
+    }
+
+    /// The completed instances that an earlier session or run has for a task that is left out.
+    pub fn expand_carried(&self, task: TaskIndex) -> Expansion {
+        let fans_out = self.plan.tasks[task].foreach.is_some();
+        let instances = self.earlier_result(task).into_iter().flat_map(|(history, ended)| {
+            ended
+                .instances
+                .iter()
+                .flatten()
+                .filter_map(|&line| history.instance_at(line))
+                .filter(|past| past.is_completed())
+        });
+        let item = |past: &PastInstance| Item {
+            key: past.started.key.clone(),
+            value: fans_out.then_some(Value::Null),
+            carried: Some(past.line),
+        };
+        Expansion { items: instances.map(item).collect(), ..Expansion::default() }
     }
 
     pub fn expand_single(&self, task: TaskIndex) -> Expansion {
@@ -132,6 +161,7 @@ impl Unit {
             Item {
                 key: format!("{}[{}.{occurrence}]", task.id, content.short(24)),
                 value: Some(value),
+                carried: None,
             }
         };
         let items: Vec<Item> = values.into_iter().map(keyed).collect();
@@ -142,7 +172,7 @@ impl Unit {
                     items,
                     bundles: Vec::new(),
                     decision: None,
-                    unresolved: None,
+                    ..Expansion::default()
                 });
             }
             None => self.gate(list, items.len()).await?,
@@ -161,7 +191,7 @@ impl Unit {
             items,
             bundles: bundles.into_iter().collect(),
             decision: Some(decision),
-            unresolved: None,
+            ..Expansion::default()
         })
     }
 

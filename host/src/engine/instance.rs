@@ -1,6 +1,6 @@
 //! One instance, from its inputs to its ending.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -22,6 +22,7 @@ use crate::workspace::report::{self, InstanceReport, Status};
 
 pub struct Instance<'a> {
     pub(super) unit: &'a Unit,
+    pub(super) expansion: &'a Expansion,
     item: &'a Item,
     pub(super) index: Option<usize>,
     pub(super) identity: Arc<Identity>,
@@ -45,6 +46,8 @@ pub struct Resolved {
     pub validators: Vec<Value>,
     /// Of the task's policy, then of each rule's.
     pub policies: Vec<Value>,
+    /// The globs of `reuse: {files}`.
+    pub watched: Option<Value>,
 }
 
 /// What is kept of an instance.
@@ -71,6 +74,7 @@ impl<'a> Instance<'a> {
         let index = item.value.as_ref().map(|_| position);
         Self {
             unit,
+            expansion,
             item,
             index,
             identity: Arc::new(unit.stage.identity(unit.task, index, &item.key)),
@@ -98,6 +102,9 @@ impl<'a> Instance<'a> {
 
     /// Resolves the inputs, and takes over whatever an earlier session or run did with the same.
     pub async fn open(&mut self) -> Result<(), Stop> {
+        if let Some(line) = self.item.carried {
+            return self.carry_over(line);
+        }
         let mut inputs = None;
         if self.resolved.is_ok() {
             match self.resolve().await {
@@ -106,9 +113,9 @@ impl<'a> Instance<'a> {
                 Err(Unresolved::Stop(stop)) => return Err(stop),
             }
         }
-        let started = self.describe(inputs)?;
+        let mut started = self.describe(inputs)?;
         self.ended.report.started_at = Some(started.at);
-        if !self.recover(&started).await? {
+        if !self.recover(&mut started).await? {
             self.ended.line = Some(self.services().record(&Entry::Instance(started))?);
         }
         Ok(())
@@ -126,22 +133,20 @@ impl<'a> Instance<'a> {
         for policy in task.policies() {
             resolved.policies.push(resolver.template(&policy.config).await?);
         }
+        if let Some(globs) = &task.watched {
+            resolved.watched = Some(resolver.template(globs).await?);
+        }
         Ok((inputs, resolved))
     }
 
     /// All that makes this instance the same as an earlier one, or not.
     fn describe(&self, inputs: Option<Value>) -> Result<InstanceStarted, Stop> {
         let (services, task, cast) = (self.services(), self.unit.task(), self.unit.cast());
-        let configs =
-            self.resolved.as_ref().ok().map(|resolved| [&resolved.validators, &resolved.policies]);
-        let names: Vec<_> = task
-            .rules
-            .iter()
-            .map(|rule| &rule.validator)
-            .chain(task.policies())
-            .map(|it| &it.plugin.name)
-            .collect();
-        let settings = services.portable.encode(json!([names, configs, task.retries, cast.tier]));
+        let resolved = self.resolved.as_ref().ok();
+        let validators: Vec<_> =
+            task.rules.iter().map(|rule| &rule.validator.plugin.name).collect();
+        let policies: Vec<_> = task.policies().map(|policy| &policy.plugin.name).collect();
+        let digest = |value| Digest::of(services.portable.encode(value).to_string());
         let inputs = match inputs {
             Some(Value::Object(inputs)) => Some(
                 inputs
@@ -158,7 +163,9 @@ impl<'a> Instance<'a> {
             index: self.index,
             at: report::now(),
             plugins: Arc::clone(&cast.digests),
-            settings: Digest::of(settings.to_string()),
+            settings: digest(json!([validators, resolved.map(|it| &it.validators), cast.tier])),
+            handling: digest(json!([policies, resolved.map(|it| &it.policies), task.retries])),
+            watched: None,
             inputs,
             reused_from: None,
         })
@@ -200,7 +207,7 @@ impl<'a> Instance<'a> {
         Ok(())
     }
 
-    fn ending(&self, status: Status, reason: Option<String>) -> InstanceEnded {
+    pub(super) fn ending(&self, status: Status, reason: Option<String>) -> InstanceEnded {
         InstanceEnded {
             instance: self.ended.line.unwrap_or_default(),
             at: report::now(),
@@ -208,12 +215,14 @@ impl<'a> Instance<'a> {
             reason,
             output: None,
             parsed: None,
+            files: None,
         }
     }
 
-    fn record_ending(&mut self, ending: InstanceEnded) -> Result<(), Stop> {
+    pub(super) fn record_ending(&mut self, ending: InstanceEnded) -> Result<(), Stop> {
         let (at, status, reason) = (ending.at, ending.status, ending.reason.clone());
-        self.services().record(&Entry::InstanceEnded(ending))?;
+        self.services()
+            .record(&Entry::InstanceEnded(InstanceEnded { files: self.file_paths(), ..ending }))?;
         self.services().flush()?;
         self.ended.report = InstanceReport {
             finished_at: Some(at),
@@ -222,6 +231,21 @@ impl<'a> Instance<'a> {
             ..std::mem::take(&mut self.ended.report)
         };
         Ok(())
+    }
+
+    pub(super) fn file_paths(&self) -> Option<[PathBuf; 2]> {
+        self.ended.files.as_ref().map(|files| files.each_ref().map(|file| file.path.clone()))
+    }
+
+    pub(super) fn place_log(&self, attempt: usize, log: &str) -> Result<PathBuf, Stop> {
+        let (services, path) =
+            (self.services(), self.identity.folder.join(format!("attempt-{attempt}.log")));
+        Ok(services.stored(services.workspace.place(path, log.as_bytes()))?.path)
+    }
+
+    /// A tier stays until a policy changes it again.
+    pub(super) fn prepare_next(&mut self, changes: NextAttempt) {
+        self.next = NextAttempt { tier: changes.tier.or(self.next.tier.take()), ..changes };
     }
 
     /// `stop` is why the unit ended early, if it did.
@@ -234,19 +258,6 @@ impl<'a> Instance<'a> {
             return Ended { stop, output: None, files: None, ..self.ended };
         }
         let (services, stage) = (self.services(), &self.unit.stage);
-        if self.ended.files.is_none() && services.history.is_some() {
-            // An earlier session's output must not pass for this one's.
-            let stale = [
-                stage.artefact(self.unit.task, self.index),
-                self.identity.folder.join("return.json"),
-            ];
-            _ = services.stored(
-                stale
-                    .iter()
-                    .map(AsRef::<Path>::as_ref)
-                    .try_for_each(|path| services.workspace.move_aside(path)),
-            );
-        }
         services.audience.observe(Event::InstanceEnded {
             task: stage.label(&self.unit.task().id),
             instance: self.identity.label.clone(),

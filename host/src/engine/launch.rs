@@ -12,8 +12,10 @@ use serde_json::Value;
 
 use super::cast::Cast;
 use super::driver::{self, Finished};
+use super::finding::Finding;
+use super::leftovers::Leftovers;
 use super::stage::{Run, Stage};
-use super::{Checked, Machine, Project, Purpose, Request, check};
+use super::{Checked, Machine, Project, Purpose, Request, check, vouch};
 use crate::backend::Usage;
 use crate::capability::{Budget, Guard, Services};
 use crate::digest::Digest;
@@ -21,10 +23,12 @@ use crate::event::{Audience, Event, Question};
 use crate::grant::Grant;
 use crate::halt::{Halt, Pause};
 use crate::paths;
-use crate::plan::{Plan, Problem};
+use crate::plan::{Mode, Plan, Problem};
 use crate::subprocess::Supervisor;
 use crate::workspace::history::History;
-use crate::workspace::journal::{self, Entry, Flags, Journal, Portable, Secrecy, Started};
+use crate::workspace::journal::{
+    self, Answered, Entry, Flags, Journal, Portable, Secrecy, Started,
+};
 use crate::workspace::report::{
     self, FailureKind, PlanStatus, Report, ReportingError, Status, TaskReport,
 };
@@ -64,6 +68,21 @@ pub struct Conclusion {
     /// Whether the plan had no file, and only called one skill.
     #[serde(skip)]
     pub is_call: bool,
+    #[serde(skip)]
+    pub instances: Instances,
+    /// Of a replay or a forecast.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    /// The tasks that never began.
+    #[serde(skip)]
+    pub skipped: Vec<String>,
+}
+
+/// Of the top plan.
+#[derive(Debug, Clone, Copy)]
+pub struct Instances {
+    pub ended: usize,
+    pub reused: usize,
 }
 
 #[derive(Debug)]
@@ -98,10 +117,17 @@ pub struct Session<'a> {
     pub machine: &'a Machine,
     pub flags: Flags,
     pub workspace: Workspace,
-    pub history: Option<History>,
-    pub replaying: bool,
+    pub intent: Intent,
     pub audience: Arc<dyn Audience>,
     pub halt: Arc<Halt>,
+}
+
+pub enum Intent {
+    Run,
+    /// Finds out what `--reuse` would leave to run, and runs none of it.
+    Forecast,
+    Resume(History, Vec<Answered>),
+    Replay(History),
 }
 
 /// Checks and runs a plan. An error means that no workspace could be had, so there is no report.
@@ -126,27 +152,56 @@ pub async fn run(
             }
             None => runs::create(&project.root, &checked.plan.name)?,
         };
-    Session {
+    Session { machine, flags: request.flags, workspace, intent: Intent::Run, audience, halt }
+        .run(checked)
+        .await
+}
+
+/// What a run of a valid plan with `--reuse` would do, in a workspace that is thrown away.
+pub async fn forecast(
+    machine: &Machine,
+    request: &Request,
+    audience: Arc<dyn Audience>,
+) -> anyhow::Result<Option<Conclusion>> {
+    // The mode has no part in what is reused, and this way there is no gate.
+    let request = Request {
+        flags: Flags { mode: Some(Mode::Subagents), ..request.flags.clone() },
+        ..request.clone()
+    };
+    let checked = check(machine, &request, Purpose::Check, &*audience).await?;
+    if checked.donor.is_none() {
+        return Ok(None);
+    }
+    let (_folder, workspace) = Workspace::temporary()?;
+    let session = Session {
         machine,
         flags: request.flags,
         workspace,
-        history: None,
-        replaying: false,
+        intent: Intent::Forecast,
         audience,
-        halt,
-    }
-    .run(checked)
-    .await
+        halt: Arc::default(),
+    };
+    session.run(checked).await.map(Some)
 }
 
 impl Session<'_> {
-    pub async fn run(self, checked: Checked) -> anyhow::Result<Conclusion> {
-        let Checked { plan, text, file, project, casts, problems, .. } = checked;
-        let started_at =
-            self.history.as_ref().map_or_else(report::now, |history| history.first_started_at);
+    pub async fn run(mut self, checked: Checked) -> anyhow::Result<Conclusion> {
+        let Checked { plan, text, file, project, casts, problems, donor, .. } = checked;
+        self.flags.reuse = donor.as_ref().map(|donor| donor.path.clone());
+        let is_forecast = matches!(self.intent, Intent::Forecast);
+        let answers = if let Intent::Resume(_, answers) = &self.intent {
+            answers.clone()
+        } else {
+            Vec::new()
+        };
+        if matches!(self.intent, Intent::Run | Intent::Resume(..)) {
+            vouch::leave(self.machine, self.workspace.path(), &project.root, &self.flags);
+        }
         let services = Arc::new(self.services(&project, &plan, casts.as_deref())?);
+        let started_at =
+            services.history.as_ref().map_or_else(report::now, |history| history.first_started_at);
         // A fault of the disk has paused the run, and the report says so if it can be written.
-        _ = record_start(&services, &plan, text, file.as_deref());
+        _ = record_start(&services, &plan, text, file.as_deref(), answers);
         let is_call = file.is_none() && plan.ids().eq([CALL_TASK]);
         let summary = Summary {
             services: Arc::clone(&services),
@@ -166,8 +221,9 @@ impl Session<'_> {
             tasks: plan.tasks.len(),
         });
         let last_task = plan.tasks.len().saturating_sub(1);
-        let (stage, lane) =
-            Stage::new(Arc::new(Run::new(Arc::clone(&services), project)), plan, casts, None);
+        let leftovers = Leftovers::gather(&services, &plan).unwrap_or_default();
+        let run = Run { leftovers, is_forecast, ..Run::new(Arc::clone(&services), project, donor) };
+        let (stage, lane) = Stage::new(Arc::new(run), plan, casts, None);
         // On a worker thread, where it hands work to instances without waking another.
         let mut driver = tokio::spawn(driver::drive(Arc::clone(&stage), lane));
         let finished = loop {
@@ -177,7 +233,10 @@ impl Session<'_> {
             }
         };
         services.supervisor.shutdown().await;
-        Ok(summary.conclude(finished?, stage.output_of(last_task)))
+        let mut findings = stage.run.findings.take();
+        findings.extend(super::replay::plan_differences(&stage));
+        findings.sort_by_key(|finding| finding.line);
+        Ok(Conclusion { findings, ..summary.conclude(finished?, stage.output_of(last_task)) })
     }
 
     fn services(
@@ -186,19 +245,22 @@ impl Session<'_> {
         plan: &Plan,
         casts: Option<&[Cast]>,
     ) -> anyhow::Result<Services> {
-        let Self { machine, flags, workspace, history, replaying, audience, halt } = self;
-        let portable = Portable::new(&project.root, workspace.path());
+        let Self { machine, flags, workspace, intent, audience, halt } = self;
+        let replaying = matches!(intent, Intent::Replay(_));
+        let history = match intent {
+            Intent::Run | Intent::Forecast => None,
+            Intent::Replay(history) => Some(history),
+            Intent::Resume(mut history, answers) => {
+                answers.into_iter().for_each(|answer| history.take_answer(answer));
+                Some(history)
+            }
+        };
+        let portable = portable(machine, &project.root, workspace.path(), &project.config.allow);
         project
             .models
             .key_variables()
             .iter()
             .for_each(|(name, key)| portable.hide(name, key, Secrecy::Key));
-        for (name, value) in project.config.allow.iter().filter_map(|grant| match grant {
-            Grant::Env(name) => machine.environment.get_key_value(name),
-            _ => None,
-        }) {
-            portable.hide(name, value, Secrecy::Variable);
-        }
 
         let mut guard = Guard::default();
         guard.open_folders.clone_from(&project.skill_folders);
@@ -235,6 +297,18 @@ impl Session<'_> {
     }
 }
 
+/// Hides the granted variables from the start, before any plugin has read one.
+pub fn portable(machine: &Machine, project: &Path, workspace: &Path, allow: &[Grant]) -> Portable {
+    let portable = Portable::new(project, workspace);
+    let names = allow
+        .iter()
+        .filter_map(|grant| if let Grant::Env(name) = grant { Some(name) } else { None });
+    for (name, value) in names.filter_map(|name| machine.environment.get_key_value(name)) {
+        portable.hide(name, value, Secrecy::Variable);
+    }
+    portable
+}
+
 /// Marks a run's processes by its workspace, so that a resume finds those that a kill left behind.
 pub fn supervisor(workspace: &Path) -> Supervisor {
     Supervisor::new(Digest::of(workspace.as_os_str().as_encoded_bytes()).short(32))
@@ -257,6 +331,7 @@ fn record_start(
     plan: &Plan,
     text: String,
     file: Option<&Path>,
+    answers: Vec<Answered>,
 ) -> Result<(), crate::halt::Stop> {
     let (project, workspace) = (&services.project, services.workspace.path());
     let project_root = match workspace.strip_prefix(project) {
@@ -278,8 +353,12 @@ fn record_start(
         project_root,
         plan_path: file.map(|file| paths::shorten(file, project).to_owned()),
         plan: services.store(text.into())?,
+        tasks: plan.ids().map(str::to_owned).collect(),
         flags,
     })))?;
+    answers
+        .into_iter()
+        .try_for_each(|answer| services.record(&Entry::Answered(answer)).map(drop))?;
     services.flush()
 }
 
@@ -355,6 +434,7 @@ impl Summary {
         }
 
         let workspace = services.workspace.path().to_owned();
+        let instances = || tasks.values().flat_map(|task| &task.instances);
         Conclusion {
             status,
             report_path: workspace.join(REPORT),
@@ -373,6 +453,16 @@ impl Summary {
             usage: services.budget.spent(),
             last_output,
             is_call: self.is_call,
+            instances: Instances {
+                ended: instances().filter(|instance| instance.finished_at.is_some()).count(),
+                reused: instances().filter(|instance| instance.reused_from.is_some()).count(),
+            },
+            findings: Vec::new(),
+            skipped: tasks
+                .iter()
+                .filter(|(_, task)| task.status == Status::Skipped)
+                .map(|(id, _)| id.clone())
+                .collect(),
         }
     }
 }

@@ -2,19 +2,30 @@
 
 mod attempt;
 mod baseline;
+mod cancel;
 mod cast;
 mod children;
 mod driver;
+mod earlier;
 mod expand;
+mod finding;
 mod instance;
 mod launch;
+mod leftovers;
 mod prepare;
 mod project;
 mod recover;
+mod replay;
 mod resolve;
+mod reuse;
 mod stage;
+mod transcribe;
 mod unit;
+mod vouch;
 
-pub use launch::{CALL_TASK, Conclusion, run};
+pub use cancel::cancel;
+pub use earlier::Earlier;
+pub use finding::{Finding, FindingKind};
+pub use launch::{CALL_TASK, Conclusion, forecast, run};
 pub use prepare::{Checked, Purpose, Request, Source, check};
 pub use project::{Machine, Project};

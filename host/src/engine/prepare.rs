@@ -6,6 +6,7 @@ use anyhow::ensure;
 use serde_json::Value;
 
 use super::cast::{self, Cast, Needs};
+use super::reuse::Donor;
 use super::{Machine, Project};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
@@ -13,6 +14,7 @@ use crate::plan::{self, Code, Diagnostics, Plan, Problem, ProjectRoot, Settings}
 use crate::text;
 use crate::workspace::history::History;
 use crate::workspace::journal::Flags;
+use crate::workspace::runs;
 use crate::yaml::Place;
 
 /// What to check or run.
@@ -43,7 +45,7 @@ pub enum Purpose<'a> {
     Run,
     Resume(&'a History),
     /// Needs no grant, model or person.
-    Replay,
+    Replay(&'a History),
 }
 
 /// A plan and all that was found about it.
@@ -57,6 +59,7 @@ pub struct Checked {
     pub casts: Option<Vec<Cast>>,
     pub needs: Needs,
     pub problems: Vec<Problem>,
+    pub(super) donor: Option<Donor>,
 }
 
 /// Problems of the plan are part of the result. An error is one of the request or the machine.
@@ -86,12 +89,18 @@ pub async fn check(
     let root = project_root(machine, request, &plan, file.as_deref(), &mut out)?;
     let project = Project::open(machine, root, origin.and_then(Path::parent), &flags.authority)?;
     let (casts, needs) = cast_with_consent(&plan, &project, purpose, audience, &mut out).await?;
-    if !matches!(purpose, Purpose::Replay) {
+    if !matches!(purpose, Purpose::Replay(_)) {
         needs.report(&project, &mut out);
         check_budget(flags, &needs, &project, &mut out);
         check_gate(&plan, flags, purpose, audience, &mut out);
     }
-    check_selection(&plan, flags, &mut out);
+    let donor = open_donor(machine, flags, &project.root)?;
+    let own = match purpose {
+        Purpose::Resume(history) | Purpose::Replay(history) => Some(history),
+        Purpose::Check | Purpose::Run => None,
+    };
+    let earlier: Vec<_> = own.into_iter().chain(donor.iter().map(|donor| &donor.history)).collect();
+    check_selection(&plan, flags, &earlier, &mut out);
     check_project(&project, &mut out);
     if matches!(purpose, Purpose::Check) {
         out.iter_mut()
@@ -107,7 +116,16 @@ pub async fn check(
     if !problems.is_empty() {
         audience.observe(Event::Checked { problems: problems.clone(), source: text.clone() });
     }
-    Ok(Checked { plan, text, file: origin.map(Path::to_owned), project, casts, needs, problems })
+    Ok(Checked {
+        plan,
+        text,
+        file: origin.map(Path::to_owned),
+        project,
+        casts,
+        needs,
+        problems,
+        donor,
+    })
 }
 
 /// Gives the plan's name for messages, its absolute path and its text.
@@ -166,11 +184,7 @@ fn project_root(
             "correct it, or create the folder".to_owned(),
         );
     };
-    let work_tree = machine.current_dir.ancestors().find(|folder| folder.join(".git").exists());
-    let is_near = work_tree
-        .into_iter()
-        .chain([&*machine.current_dir, plan_folder])
-        .any(|folder| root.starts_with(folder));
+    let is_near = machine.is_near(&root) || root.starts_with(plan_folder);
     let consent = format!("--project-root {}", text::shell_word(&root.to_string_lossy()));
     match flag {
         Some(flag) if flag != root => refuse(
@@ -285,26 +299,38 @@ pub fn refuse_gates<'a>(tasks: impl Iterator<Item = &'a plan::Task>, out: &mut D
     }
 }
 
-fn check_selection(plan: &Plan, flags: &Flags, out: &mut Diagnostics) {
+/// `--reuse last` with no earlier run is a plain run, so that it can stand in a script.
+fn open_donor(machine: &Machine, flags: &Flags, project: &Path) -> anyhow::Result<Option<Donor>> {
+    let path = match &flags.reuse {
+        Some(run) if run == Path::new(runs::LAST) => runs::list(project).pop(),
+        run => run.as_ref().map(|run| machine.current_dir.join(run)),
+    };
+    path.map(|path| Donor::open(&path)).transpose()
+}
+
+fn check_selection(plan: &Plan, flags: &Flags, earlier: &[&History], out: &mut Diagnostics) {
     for (flag, ids) in
         [("--only", &flags.only), ("--accept", &flags.accept), ("--skip", &flags.skip)]
     {
-        for id in ids.iter().filter(|id| plan.find(id).is_none() && !plan.tasks.is_empty()) {
+        let tasks = ids
+            .iter()
+            .map(|id| if flag == "--only" { id } else { id.split('[').next().unwrap_or(id) });
+        for id in tasks.filter(|id| plan.find(id).is_none() && !plan.tasks.is_empty()) {
             out.general(Code::UnknownTask, format!("{flag} names the unknown task `{id}`"))
                 .help(text::suggest(id, plan.ids()));
         }
     }
-    for task in plan.tasks.iter().filter(|task| flags.reuse.is_none() && flags.selects(&task.id)) {
-        for left_out in
-            task.reads.iter().map(|&index| &plan.tasks[index].id).filter(|id| !flags.selects(id))
-        {
+    for task in plan.tasks.iter().filter(|task| flags.selects(&task.id)) {
+        for left_out in task.reads.iter().map(|&index| &plan.tasks[index].id).filter(|id| {
+            !flags.selects(id) && earlier.iter().all(|history| history.completed_task(id).is_none())
+        }) {
             out.error(
                 Code::TaskLeftOut,
                 &task.place.key("id"),
                 format!("`{}` reads `{left_out}`, which --only leaves out", task.id),
             )
             .help(format!(
-                "add --only {left_out}, or take its output from an earlier run with --reuse last"
+                "add --only {left_out}, or name a run in which it completed with --reuse"
             ));
         }
     }

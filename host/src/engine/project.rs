@@ -13,6 +13,7 @@ use crate::paths;
 use crate::plugin::{self, Plugin, Plugins};
 use crate::sync::Mutex;
 use crate::workspace::journal::Authority;
+use crate::workspace::runs;
 
 /// Holds a project's replacement prompts and added plugins.
 const OWN_FOLDER: &str = ".planbox";
@@ -36,6 +37,30 @@ impl Machine {
                 .context("the current folder is gone; change to another")?,
             environment: variables.collect(),
             user: UserDirs::find()?,
+        })
+    }
+
+    /// Whether `folder` lies in the current folder, or in the git work tree around it.
+    pub fn is_near(&self, folder: &Path) -> bool {
+        let work_tree = self.current_dir.ancestors().find(|folder| folder.join(".git").exists());
+        folder.starts_with(work_tree.unwrap_or(&self.current_dir))
+    }
+
+    /// The workspace that the user means: a path, or `last` for the newest run of `project` or of
+    /// the nearest project around the current folder.
+    pub fn find_run(&self, run: &Path, project: Option<&Path>) -> anyhow::Result<PathBuf> {
+        if run != Path::new(runs::LAST) {
+            return Ok(self.current_dir.join(run));
+        }
+        let found = match project {
+            Some(project) => runs::list(&self.folder(project, "--project-root")?).pop(),
+            None => self.current_dir.ancestors().find_map(|folder| runs::list(folder).pop()),
+        };
+        found.with_context(|| {
+            format!(
+                "there is no run in {}; name the run's workspace, or pass --project-root",
+                runs::FOLDER
+            )
         })
     }
 

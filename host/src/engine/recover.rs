@@ -1,12 +1,252 @@
-//! On a resume: what an instance takes over from the sessions before.
+//! What an instance takes over from the earlier sessions of its run.
 
-use super::instance::Instance;
+use std::sync::atomic::Ordering;
+
+use serde_json::Value;
+
+use super::instance::{Instance, Passed};
+use crate::event::Event;
+use crate::grant::Denial;
 use crate::halt::Stop;
-use crate::workspace::journal::InstanceStarted;
+use crate::plugin::Role;
+use crate::workspace::history::{History, PastAttempt, PastInstance};
+use crate::workspace::journal::{Entry, InstanceEnded, InstanceStarted, NextAttempt};
+use crate::workspace::report::{Decision, Status};
 
-impl Instance<'_> {
-    /// Whether the instance goes on from an earlier record, rather than beginning afresh.
-    pub(super) async fn recover(&mut self, _now: &InstanceStarted) -> Result<bool, Stop> {
-        Ok(false)
+impl<'a> Instance<'a> {
+    /// Whether the instance goes on from a record, rather than beginning afresh.
+    pub(super) async fn recover(&mut self, now: &mut InstanceStarted) -> Result<bool, Stop> {
+        let services = self.services();
+        let past = services
+            .history
+            .as_ref()
+            .and_then(|history| Some((history, history.instance(now.scope, &now.key)?)));
+        if services.replaying {
+            return Box::pin(self.replay(now, past)).await.map(|()| true);
+        }
+        if let Some((history, past)) = past {
+            match self.obstacle(history, past, now).await {
+                None => return self.take_over(history, past).map(|()| true),
+                Some(why) if !self.is_named_by(&services.flags.skip) => self.runs_again(why),
+                Some(_) => {}
+            }
+        }
+        if self.is_named_by(&services.flags.skip) {
+            self.ended.line = Some(services.record(&Entry::Instance(now.clone()))?);
+            return self
+                .fail(Status::Skipped, "the user skipped it with --skip".to_owned(), false)
+                .map(|()| true);
+        }
+        now.watched = self.watched_files();
+        // What this run has already tried and failed is not taken from another.
+        if past.is_some_and(|(_, past)| !past.is_completed()) {
+            return Ok(false);
+        }
+        Box::pin(self.reuse(now)).await
+    }
+
+    /// Why the record of `past` cannot stand or go on.
+    async fn obstacle(
+        &self,
+        history: &History,
+        past: &PastInstance,
+        now: &InstanceStarted,
+    ) -> Option<String> {
+        let flags = &self.services().flags;
+        if let Some(change) = self.change_since(history, past, now).await {
+            return Some(change);
+        }
+        let is_lifted = |denial: &Denial| self.unit.cast().skill.grants.lifts(denial);
+        let denials =
+            || past.finished_attempts().flat_map(|(_, ended)| &ended.report.notes.denials);
+        match past.ended.as_ref().map(|ended| ended.status) {
+            Some(Status::Completed | Status::Skipped) => None,
+            _ if self.is_named_by(&flags.accept) && past.last_output().is_some() => None,
+            _ if self.is_named_by(&flags.skip) => Some("the user skips it".to_owned()),
+            None => None,
+            // The parent goes on in the middle, and must see its children end as they did.
+            Some(_) if now.scope.is_some() && !denials().any(is_lifted) => None,
+            Some(status) => Some(format!("it ended as {status}, and starts afresh")),
+        }
+    }
+
+    /// What makes this instance differ from the one that `past` records.
+    pub(super) async fn change_since(
+        &self,
+        history: &History,
+        past: &PastInstance,
+        now: &InstanceStarted,
+    ) -> Option<String> {
+        let before = &past.started;
+        // Policies have no part in an instance that never needed one.
+        let needed_policy = past
+            .finished_attempts()
+            .any(|(_, ended)| ended.report.decision.is_some_and(|it| it != Decision::RunAgain));
+        let counts = |plugin: &&String| {
+            !plugin.starts_with("helper/") && (needed_policy || !plugin.starts_with("policy/"))
+        };
+        let mut plugins = now.plugins.keys().chain(before.plugins.keys()).filter(counts);
+        if let Some(plugin) =
+            plugins.find(|&plugin| now.plugins.get(plugin) != before.plugins.get(plugin))
+        {
+            return Some(format!("its {} has changed", plugin.replace('/', " ")));
+        }
+        if let Some(input) = now.changed_input(before) {
+            return Some(input.map_or("its inputs have changed".to_owned(), |name| {
+                format!("its input `{name}` has changed")
+            }));
+        }
+        if now.settings != before.settings {
+            return Some("its validation or tier has changed".to_owned());
+        }
+        if needed_policy && now.handling != before.handling {
+            return Some("its policy or retries have changed".to_owned());
+        }
+        // The children of an unfinished instance are compared when it reaches them.
+        let children = past.ended.iter().flat_map(|_| history.footprint(past).children);
+        let mut used: Vec<_> = children.flat_map(|child| child.started.plugins.iter()).collect();
+        used.sort();
+        used.dedup();
+        for (plugin, digest) in used {
+            let role = [Role::Skill, Role::Validator]
+                .into_iter()
+                .find(|role| plugin.starts_with(role.name()));
+            let Some((role, (_, name))) = role.zip(plugin.split_once('/')) else { continue };
+            if !self
+                .unit
+                .stage
+                .run
+                .project
+                .plugins
+                .load(role, name)
+                .await
+                .is_ok_and(|plugin| plugin.digest == *digest)
+            {
+                return Some(format!("the {role} {name} of its child tasks has changed"));
+            }
+        }
+        None
+    }
+
+    /// Whether the user's `--accept` or `--skip` names it or its task.
+    fn is_named_by(&self, names: &[String]) -> bool {
+        self.unit.stage.parent.is_none()
+            && names
+                .iter()
+                .any(|name| [&self.unit.task().id, &self.identity.task_id].contains(&name))
+    }
+
+    pub(super) fn runs_again(&self, why: String) {
+        self.services()
+            .audience
+            .observe(Event::RunsAgain { instance: self.identity.label.clone(), why });
+    }
+
+    /// Ends as `past` did, or goes on where that stopped.
+    pub(super) fn take_over(
+        &mut self,
+        history: &History,
+        past: &'a PastInstance,
+    ) -> Result<(), Stop> {
+        self.ended.line = Some(past.line);
+        let accepted = past
+            .last_output()
+            .filter(|_| !past.is_completed() && self.is_named_by(&self.services().flags.accept));
+        if let Some((output, errors)) = accepted {
+            let reason =
+                Some(format!("the user accepted it with --accept, despite: {}", errors.join("; ")));
+            let ending = InstanceEnded {
+                output: Some(output.clone()),
+                ..self.ending(Status::Completed, reason)
+            };
+            return self.adopt(history, past, &ending).and_then(|()| self.record_ending(ending));
+        }
+        if let Some(ending) = &past.ended {
+            self.adopt(history, past, ending)?;
+            // The next session must know where an item that has moved in its list now lies.
+            return if self.file_paths() == ending.files {
+                Ok(())
+            } else {
+                self.record_ending(ending.clone())
+            };
+        }
+        self.adopt_start(past);
+        for attempt in &past.attempts {
+            // One that ended the instance without that being recorded is gone through again.
+            if attempt.ended.as_ref().is_some_and(|ended| ended.next.is_some()) {
+                self.adopt_attempt(history, attempt)?;
+            } else {
+                self.interrupted = Some(attempt);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a recorded ending. Its outputs are checked, and put back if they are not as recorded.
+    pub(super) fn adopt(
+        &mut self,
+        history: &History,
+        past: &PastInstance,
+        ending: &InstanceEnded,
+    ) -> Result<(), Stop> {
+        let services = self.services();
+        self.adopt_start(past);
+        self.ended.report.attempts.clear();
+        past.attempts.iter().try_for_each(|attempt| self.adopt_attempt(history, attempt))?;
+        if let Some(output) = &ending.output {
+            let parsed =
+                ending.parsed.as_ref().map(|parsed| services.load(history, parsed)).transpose()?;
+            self.place_outputs(Passed {
+                text: into_text(services.load(history, output)?),
+                parsed,
+            })?;
+        }
+        let report = &mut self.ended.report;
+        (report.status, report.reason, report.finished_at) =
+            (ending.status, ending.reason.clone(), Some(ending.at));
+        if let Some(last) = report.attempts.last_mut() {
+            last.notes
+                .concerns
+                .extend(ending.reason.clone().filter(|_| ending.status == Status::Completed));
+            self.ended.aborts =
+                ending.status.is_failure() && last.decision == Some(Decision::AbortPlan);
+        }
+        self.unit.stage.is_aborted.fetch_or(self.ended.aborts, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn adopt_start(&mut self, past: &PastInstance) {
+        self.ended.report.started_at = Some(past.started.at);
+        self.ended.report.reused_from = past.started.reused_from.as_deref().map(Into::into);
+    }
+
+    pub(super) fn adopt_attempt(
+        &mut self,
+        history: &History,
+        attempt: &PastAttempt,
+    ) -> Result<(), Stop> {
+        let (services, Some(ended)) = (self.services(), &attempt.ended) else { return Ok(()) };
+        let mut report = ended.report.clone();
+        if let Some(log) = &ended.log {
+            report.log_path = Some(self.place_log(
+                self.ended.report.attempts.len() + 1,
+                &into_text(services.load(history, log)?),
+            )?);
+        }
+        self.ended.report.attempts.push(report);
+        if let Some(next) = &ended.next {
+            let changes: NextAttempt = services.stored(
+                serde_json::from_value(services.load(history, next)?).map_err(Into::into),
+            )?;
+            self.prepare_next(changes);
+        }
+        Ok(())
+    }
+}
+
+pub fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
     }
 }

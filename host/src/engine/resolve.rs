@@ -50,6 +50,8 @@ impl Stage {
             .get()
             .ok_or_else(|| format!("`{}` has no output in this run", task.id))?;
         match &outputs[..] {
+            // The user skipped it.
+            [] if task.foreach.is_none() => Ok(Cow::Owned(Value::Null)),
             [only] if task.foreach.is_none() => {
                 only.get(fields, task.sole_output()).map(Cow::Borrowed)
             }

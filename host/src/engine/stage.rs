@@ -9,11 +9,16 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::Project;
 use super::cast::{Cast, Inheritance};
 use super::children::Bridge;
+use super::finding::Finding;
+use super::leftovers::Leftovers;
+use super::reuse::Donor;
 use crate::capability::{Identity, Services};
 use crate::jobs::{Seat, Slot, Slots};
 use crate::plan::{Output, Plan, TaskIndex};
+use crate::sync::Mutex;
 use crate::workspace::Layout;
-use crate::workspace::journal::Line;
+use crate::workspace::history::History;
+use crate::workspace::journal::{Line, TaskEnded};
 
 /// How many instances at one depth may be waiting for children or a person, beside those that run.
 const MAX_WAITING: usize = 128;
@@ -26,10 +31,15 @@ pub struct Run {
     /// Each depth has a cap of its own, so waiting parents can never shut out their children.
     pub live: Vec<Arc<Semaphore>>,
     pub instances: AtomicU64,
+    pub donor: Option<Donor>,
+    pub leftovers: Leftovers,
+    /// Instances that cannot be reused are only listed.
+    pub is_forecast: bool,
+    pub findings: Mutex<Vec<Finding>>,
 }
 
 impl Run {
-    pub fn new(services: Arc<Services>, project: Project) -> Self {
+    pub fn new(services: Arc<Services>, project: Project, donor: Option<Donor>) -> Self {
         let jobs = services
             .flags
             .jobs
@@ -43,6 +53,10 @@ impl Run {
             live: live.collect(),
             project,
             instances: AtomicU64::new(0),
+            donor,
+            leftovers: Leftovers::default(),
+            is_forecast: false,
+            findings: Mutex::default(),
         }
     }
 }
@@ -148,7 +162,15 @@ impl Stage {
         Arc::new(Seat::new(Arc::clone(&self.run.slots), slot, timeout))
     }
 
-    /// Whether the user has left a task of the top plan out, with `--only` or `--skip`.
+    /// How a task completed in an earlier session, or else in the run that is reused.
+    pub fn earlier_result(&self, task: TaskIndex) -> Option<(&History, &TaskEnded)> {
+        let mut histories =
+            self.services().history.iter().chain(self.run.donor.iter().map(|donor| &donor.history));
+        histories
+            .find_map(|history| Some((history, history.completed_task(&self.plan.tasks[task].id)?)))
+    }
+
+    /// Whether `--only` leaves out a task of the top plan.
     pub fn leaves_out(&self, task: TaskIndex) -> bool {
         self.parent.is_none() && !self.services().flags.selects(&self.plan.tasks[task].id)
     }

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use bind::Output;
-pub use diagnostic::{Code, Diagnostic, Diagnostics, Problem, Severity};
+pub use diagnostic::{Code, Diagnostics, Problem};
 pub use parse::{Settings, parse, parse_child, read};
 pub use refs::{Operand, Path, Ref, Root};
 pub use shape::kind_of;
@@ -78,6 +78,8 @@ pub struct Task {
     pub max_failed: usize,
     pub jobs: Option<usize>,
     pub reuse: Option<Reuse>,
+    /// The globs of `reuse: {files}`, which may hold refs.
+    pub watched: Option<Template>,
     pub allow: Option<Vec<String>>,
     /// The keys of `outputs`.
     pub outputs: Option<Vec<String>>,
@@ -150,7 +152,9 @@ impl Task {
         let configs = validators.chain(self.policies()).map(|configured| &configured.config);
         let mut refs =
             Vec::from_iter(self.dispatch.iter().flat_map(|dispatch| &dispatch.bundle_key));
-        for template in self.foreach.iter().chain([&self.inputs]).chain(configs) {
+        for template in
+            self.foreach.iter().chain(&self.watched).chain([&self.inputs]).chain(configs)
+        {
             template.collect_refs(&mut refs);
         }
         refs

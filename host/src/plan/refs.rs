@@ -45,6 +45,7 @@ pub struct Path {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "they are named as plans write them")]
 pub enum Root {
     Task(TaskIndex),
     Item,

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::spec::{DefaultsSpec, ModeSpec, PolicySpec, RuleSpec, TaskSpec};
+use super::spec::{DefaultsSpec, ModeSpec, PolicySpec, Reuse, RuleSpec, TaskSpec};
 use super::template::whole_ref;
 use super::{
     Code, Configured, Diagnostics, Dispatch, Mode, ModeSource, Named, Plan, Ref, Root, Rule,
@@ -72,6 +72,15 @@ impl<'a> Builder<'a> {
             timeout: spec.timeout.or(self.defaults.timeout).map(|period| period.0),
             max_failed: spec.max_failed.unwrap_or(0),
             jobs: spec.jobs.map(Into::into),
+            watched: match &spec.reuse {
+                Some(Reuse::While { files }) => Some(Template::new(
+                    files.clone().into(),
+                    &place.key("reuse").key("files"),
+                    self.plan,
+                    self.out,
+                )),
+                _ => None,
+            },
             reuse: spec.reuse,
             allow: spec.allow,
             outputs: spec.outputs.map(|outputs| outputs.into_iter().map(|(key, _)| key).collect()),

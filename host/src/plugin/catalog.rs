@@ -249,6 +249,15 @@ impl Catalog {
         self.offers().filter(move |offer| offer.0 == role).map(|offer| offer.1)
     }
 
+    /// Each plugin in use, as `tasks.plugins` gives them.
+    pub fn describe(&self) -> serde_json::Value {
+        let described = self.offers().filter_map(|(role, name, offers)| {
+            let Entry { description, input_schema, .. } = &offers.first()?.entry;
+            Some(serde_json::json!({ "name": name, "role": role, "description": description, "input_schema": input_schema }))
+        });
+        described.collect()
+    }
+
     pub fn broken(&self) -> &[Broken] {
         &self.broken
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use indexmap::IndexMap;
@@ -10,11 +10,12 @@ use jiff::Timestamp;
 
 use super::JOURNAL;
 use super::journal::{
-    self, AttemptEnded, AttemptStarted, Baseline, Blobs, Effect, End, Entry, InstanceEnded,
-    InstanceStarted, Line, Position, Request, Started, Stored, TaskEnded,
+    self, Answered, AttemptEnded, AttemptStarted, Baseline, Blobs, Effect, End, Entry,
+    InstanceEnded, InstanceStarted, Kind, Line, Position, Request, Started, Stored, TaskEnded,
 };
 use super::report::{ModeDecision, PlanStatus, Status};
 use crate::backend::Usage;
+use crate::digest::Digest;
 
 /// The length of `,"sum":"12345678"}` and a newline.
 const CLOSING_BYTES: usize = 19;
@@ -38,13 +39,18 @@ pub struct History {
     /// Each attempt's instance, and its position there.
     attempts: HashMap<Line, (Line, usize)>,
     tapes: HashMap<Line, IndexMap<String, PastTape>>,
-    baselines: HashMap<String, Vec<Baseline>>,
+    /// The instances that recorded a baseline, by their lineage.
+    baselines: HashMap<String, Vec<Line>>,
+    /// By the digest of their request, until an effect records the answer.
+    questions: IndexMap<Digest, Request>,
+    answers: HashMap<Digest, String>,
 }
 
 #[derive(Debug)]
 pub struct PastInstance {
     pub line: Line,
     pub started: InstanceStarted,
+    pub baselines: Vec<Baseline>,
     pub attempts: Vec<PastAttempt>,
     pub ended: Option<InstanceEnded>,
 }
@@ -74,7 +80,29 @@ pub struct PastEffect {
     pub ended: Option<Effect>,
 }
 
+/// All that an instance did, its child tasks and agents included.
+#[derive(Default)]
+pub struct Footprint<'a> {
+    /// In order, each with the name of the instance's own call that it happened within.
+    pub effects: Vec<(&'a str, &'a Effect)>,
+    pub children: Vec<&'a PastInstance>,
+}
+
 impl PastInstance {
+    pub fn finished_attempts(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&PastAttempt, &AttemptEnded)> {
+        self.attempts.iter().filter_map(|attempt| Some((attempt, attempt.ended.as_ref()?)))
+    }
+
+    /// The latest output that was not empty, with what was found wrong with it.
+    pub fn last_output(&self) -> Option<(&Stored, &[String])> {
+        let is_blank = |output: &Stored| matches!(output, Stored::Value(text) if text.as_str().is_none_or(|text| text.trim().is_empty()));
+        self.finished_attempts().rev().find_map(|(_, ended)| {
+            Some((ended.output.as_ref().filter(|output| !is_blank(output))?, &*ended.report.errors))
+        })
+    }
+
     pub fn is_completed(&self) -> bool {
         self.ended.as_ref().is_some_and(|ended| ended.status == Status::Completed)
     }
@@ -84,6 +112,10 @@ impl PastInstance {
 pub fn opening(workspace: &Path) -> anyhow::Result<Started> {
     let mut line = Vec::new();
     open(workspace)?.read_until(b'\n', &mut line)?;
+    ensure!(
+        line.ends_with(b"\n"),
+        "the run stopped before it began; start it again with `planbox run`"
+    );
     match parse(&line, &mut End::default())? {
         Entry::Started(started) => Ok(*started),
         _ => bail!("it does not open with a `started` line"),
@@ -91,9 +123,8 @@ pub fn opening(workspace: &Path) -> anyhow::Result<Started> {
 }
 
 fn open(workspace: &Path) -> anyhow::Result<impl BufRead> {
-    let path = workspace.join(JOURNAL);
-    ensure!(path.is_file(), "{} is not a run: it has no {JOURNAL}", workspace.display());
-    Ok(BufReader::with_capacity(1 << 16, std::fs::File::open(path)?))
+    History::expect_at(workspace)?;
+    Ok(BufReader::with_capacity(1 << 16, std::fs::File::open(workspace.join(JOURNAL))?))
 }
 
 fn parse(line: &[u8], end: &mut End) -> anyhow::Result<Entry> {
@@ -120,6 +151,15 @@ fn parse(line: &[u8], end: &mut End) -> anyhow::Result<Entry> {
 }
 
 impl History {
+    pub fn expect_at(workspace: &Path) -> anyhow::Result<()> {
+        ensure!(
+            workspace.join(JOURNAL).is_file(),
+            "{} is not a run: it has no {JOURNAL}; name a run's workspace, or `last`",
+            workspace.display()
+        );
+        Ok(())
+    }
+
     /// Reads a workspace without changing it. A torn last line is left out; other damage is refused.
     pub fn load(workspace: &Path) -> anyhow::Result<Self> {
         let damaged = |line: Line| {
@@ -156,11 +196,13 @@ impl History {
             attempts: HashMap::new(),
             tapes: HashMap::new(),
             baselines: HashMap::new(),
+            questions: IndexMap::new(),
+            answers: HashMap::new(),
         })
     }
 
     /// Adds a line to the state.
-    pub fn take(&mut self, line: Line, entry: Entry) -> anyhow::Result<()> {
+    fn take(&mut self, line: Line, entry: Entry) -> anyhow::Result<()> {
         stored_in(&entry).into_iter().try_for_each(|stored| self.blobs.verify(stored))?;
         match entry {
             Entry::Started(started) => (self.started, self.ended) = (*started, None),
@@ -169,11 +211,18 @@ impl History {
                 self.current.entry(started.scope).or_default().insert(started.key.clone(), line);
                 self.instances.insert(
                     line,
-                    PastInstance { line, started, attempts: Vec::new(), ended: None },
+                    PastInstance {
+                        line,
+                        started,
+                        baselines: Vec::new(),
+                        attempts: Vec::new(),
+                        ended: None,
+                    },
                 );
             }
             Entry::Baseline(baseline) => {
-                self.baselines.entry(baseline.lineage.clone()).or_default().push(baseline)
+                self.baselines.entry(baseline.lineage.clone()).or_default().push(baseline.instance);
+                self.instance_mut(baseline.instance)?.baselines.push(baseline);
             }
             Entry::Attempt(started) => {
                 let instance = started.instance;
@@ -182,11 +231,18 @@ impl History {
                 let position = attempts.len() - 1;
                 self.attempts.insert(line, (instance, position));
             }
-            Entry::Began(request) => self.tape_from(&request.at)?.effects.push(PastEffect {
-                request,
-                began: Some(line),
-                ended: None,
-            }),
+            Entry::Began(request) => {
+                if request.kind == Kind::Question {
+                    self.questions.shift_remove(&request.digest);
+                    self.questions.insert(request.digest, request.clone());
+                }
+                self.tape_from(&request.at)?.effects.push(PastEffect {
+                    request,
+                    began: Some(line),
+                    ended: None,
+                });
+            }
+            Entry::Answered(given) => self.take_answer(given),
             Entry::Effect(effect) => self.take_effect(effect)?,
             Entry::Spent { usage } => self.spent += usage,
             Entry::Clock { at, readings } => self.tape_mut(&at).clock.push((at.ordinal, readings)),
@@ -210,7 +266,15 @@ impl History {
         Ok(())
     }
 
+    pub fn take_answer(&mut self, given: Answered) {
+        self.answers.insert(given.request, given.answer);
+    }
+
     fn take_effect(&mut self, effect: Effect) -> anyhow::Result<()> {
+        if effect.request.kind == Kind::Question {
+            self.questions.shift_remove(&effect.request.digest);
+            self.answers.remove(&effect.request.digest);
+        }
         let request = effect.request.clone();
         self.tape_from(&request.at)?.effects.push(PastEffect {
             request,
@@ -268,6 +332,11 @@ impl History {
         self.tasks.get(&(scope, id.to_owned()))
     }
 
+    /// A task of the top plan, if it completed.
+    pub fn completed_task(&self, id: &str) -> Option<&TaskEnded> {
+        self.task(None, id).filter(|task| task.status == Status::Completed)
+    }
+
     pub fn tape(&self, owner: Line, call: &str) -> Option<&PastTape> {
         self.tapes.get(&owner)?.get(call)
     }
@@ -277,9 +346,91 @@ impl History {
         self.tapes.get(&owner).into_iter().flatten()
     }
 
-    /// The latest baseline of a rule, whether or not its instance has completed since.
-    pub fn baseline(&self, lineage: &str, rule: &(String, usize)) -> Option<&Baseline> {
-        self.baselines.get(lineage)?.iter().rfind(|baseline| baseline.rule == *rule)
+    /// The latest baseline of a rule, and the instance that it served.
+    pub fn baseline(
+        &self,
+        lineage: &str,
+        rule: &(String, usize),
+    ) -> Option<(&PastInstance, &Baseline)> {
+        let mut instances =
+            self.baselines.get(lineage)?.iter().rev().filter_map(|&line| self.instance_at(line));
+        instances.find_map(|past| {
+            Some((past, past.baselines.iter().rfind(|baseline| baseline.rule == *rule)?))
+        })
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &Request> {
+        self.questions.values()
+    }
+
+    /// What `--answer` said to the question with this request, if no effect has taken it yet.
+    pub fn answer(&self, request: Digest) -> Option<&str> {
+        self.answers.get(&request).map(String::as_str)
+    }
+
+    /// For example `map[3]`, by where it last stood in its list.
+    pub fn label(&self, past: &PastInstance) -> String {
+        let InstanceStarted { scope, task, index, .. } = &past.started;
+        let lines = self.task(*scope, task).map_or(&[][..], |task| &task.instances);
+        let has_stayed = index.is_some_and(|index| lines.get(index) == Some(&Some(past.line)));
+        let moved_to =
+            || lines.iter().position(|&line| line == Some(past.line)).filter(|_| index.is_some());
+        let index = if has_stayed { *index } else { moved_to().or(*index) };
+        index.map_or_else(|| task.clone(), |index| format!("{task}[{index}]"))
+    }
+
+    /// The output files that the top plan's instances have ever had, with their tasks.
+    pub fn output_files(&self) -> impl Iterator<Item = (&str, &[PathBuf; 2])> {
+        let top = self.instances.values().filter(|past| past.started.scope.is_none());
+        top.filter_map(|past| {
+            Some((past.started.task.as_str(), past.ended.as_ref()?.files.as_ref()?))
+        })
+    }
+
+    pub fn footprint<'a>(&'a self, past: &'a PastInstance) -> Footprint<'a> {
+        let mut footprint = Footprint::default();
+        self.trace_instance(past, None, &mut footprint);
+        footprint
+    }
+
+    fn trace_instance<'a>(
+        &'a self,
+        past: &'a PastInstance,
+        within: Option<&'a str>,
+        footprint: &mut Footprint<'a>,
+    ) {
+        let mut tapes: Vec<_> = self.tapes(past.line).collect();
+        for attempt in &past.attempts {
+            let shared = attempt.bundled.iter().filter(|(owner, _)| *owner != attempt.line);
+            tapes.extend(
+                shared
+                    .flat_map(|(owner, _)| self.tapes(*owner))
+                    .filter(|(call, _)| *call == "bundle"),
+            );
+            tapes.extend(self.tapes(attempt.line));
+        }
+        tapes
+            .into_iter()
+            .for_each(|(call, tape)| self.trace_tape(tape, within.unwrap_or(call), footprint));
+    }
+
+    fn trace_tape<'a>(
+        &'a self,
+        tape: &'a PastTape,
+        within: &'a str,
+        footprint: &mut Footprint<'a>,
+    ) {
+        for effect in &tape.effects {
+            // What an effect encloses comes after it, so no journal can make this go round.
+            if let Some(scope) = effect.began.filter(|&scope| scope > effect.request.at.owner) {
+                self.tapes(scope).for_each(|(_, tape)| self.trace_tape(tape, within, footprint));
+                for child in self.instances(Some(scope)).filter(|child| child.line > scope) {
+                    footprint.children.push(child);
+                    self.trace_instance(child, Some(within), footprint);
+                }
+            }
+            footprint.effects.extend(effect.ended.as_ref().map(|ended| (within, ended)));
+        }
     }
 }
 

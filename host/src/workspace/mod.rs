@@ -73,6 +73,13 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// One that is removed when the folder is dropped.
+    pub fn temporary() -> anyhow::Result<(tempfile::TempDir, Self)> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+        let workspace = Self::create(folder.path())?;
+        Ok((folder, workspace))
+    }
+
     /// Takes an earlier run's folder, and changes nothing in it.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         match Self::lock(path, &mut OpenOptions::new()) {
@@ -126,11 +133,20 @@ impl Workspace {
         _ = self.dir.remove_dir_all(relative);
     }
 
-    /// Keeps what is at `relative`, if anything, under `replaced/`.
+    /// Moves what is at `relative`, if anything, to `replaced/`.
     pub fn move_aside(&self, relative: &Path) -> io::Result<()> {
         if self.dir.symlink_metadata(relative).is_err() {
             return Ok(());
         }
+        self.dir.rename(relative, &self.dir, self.place_aside(relative)?)
+    }
+
+    /// Keeps a copy under `replaced/` of a file that is about to be replaced or removed.
+    pub fn keep_aside(&self, relative: &Path) -> io::Result<()> {
+        self.dir.copy(relative, &self.dir, self.place_aside(relative)?).map(drop)
+    }
+
+    fn place_aside(&self, relative: &Path) -> io::Result<PathBuf> {
         let mut places =
             (1..).map(|round: u32| Path::new(REPLACED).join(round.to_string()).join(relative));
         let is_free = |place: &PathBuf| {
@@ -140,8 +156,7 @@ impl Workspace {
                 .is_some_and(|error| error.kind() != io::ErrorKind::NotADirectory)
         };
         let place = places.find(is_free).unwrap_or_default();
-        place.parent().map_or(Ok(()), |parent| self.dir.create_dir_all(parent))?;
-        self.dir.rename(relative, &self.dir, place)
+        place.parent().map_or(Ok(()), |parent| self.dir.create_dir_all(parent)).map(|()| place)
     }
 }
 

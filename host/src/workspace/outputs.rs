@@ -3,12 +3,14 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use serde_json::Value;
 
 use super::report::Flaw;
 use super::{ARTEFACTS, RUNS, Workspace};
 use crate::digest::Digest;
+
+const CHILDREN: &str = "children";
 
 /// Where one plan's files go: in the workspace itself, or below a parent's folder in `runs/`.
 #[derive(Debug, Clone)]
@@ -21,7 +23,7 @@ impl Layout {
 
     /// For the `call`th child plan of an attempt whose instance has `folder`.
     pub fn for_children(folder: &Path, attempt: u32, call: &str) -> Self {
-        Self { base: folder.join(format!("children/{attempt}.{call}")) }
+        Self { base: folder.join(format!("{CHILDREN}/{attempt}.{call}")) }
     }
 
     pub fn artefact(&self, task: &str, index: Option<usize>, extension: &str) -> PathBuf {
@@ -86,6 +88,23 @@ impl Workspace {
         };
         file.map_or(Ok(()), |mut file| file.write_all(content))?;
         Ok(Written { path, digest: Digest::of(content) })
+    }
+
+    /// Copies the files of an instance's child tasks from its folder in another workspace.
+    pub fn copy_children(&self, other: &Path, there: &Path, here: &Path) -> io::Result<()> {
+        let other = Dir::open_ambient_dir(other, cap_std::ambient_authority())?;
+        let mut folders = vec![PathBuf::from(CHILDREN)];
+        while let Some(folder) = folders.pop() {
+            for entry in other.read_dir(there.join(&folder)).into_iter().flatten() {
+                let entry = entry?;
+                let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
+                if kind.is_file() {
+                    self.place(here.join(&path), &other.read(there.join(&path))?)?;
+                }
+                folders.extend(kind.is_dir().then_some(path));
+            }
+        }
+        Ok(())
     }
 
     /// What is wrong with a file now, if it is not as it was written.

@@ -10,6 +10,8 @@ use super::Workspace;
 
 /// Where the plan format puts workspaces, from the project root.
 pub const FOLDER: &str = ".pharaoh/runs";
+/// Stands for the newest run in that folder.
+pub const LAST: &str = "last";
 const MAX_NAME_CHARS: usize = 48;
 
 /// Makes `<project>/.pharaoh/runs/<name>-<time>`, with a number added if that is taken.

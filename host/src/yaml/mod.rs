@@ -9,7 +9,7 @@ use std::io::Write;
 use serde::Serialize;
 
 pub use locate::Locator;
-pub use read::{Document, SyntaxError, read};
+pub use read::read;
 
 /// Writes `value` as one YAML document.
 pub fn write(to: impl Write, value: &impl Serialize) -> std::io::Result<()> {

@@ -30,7 +30,7 @@ impl Walk {
     /// The file at `path`, or the wanted files under it if it is a folder.
     pub fn files_at(&self, path: &str) -> Result<Vec<String>> {
         match files::stat(path)? {
-            Some(entry) if !entry.is_dir => Ok(vec![entry.path]),
+            Some(found) if !found.is_dir => Ok(vec![path.to_owned()]),
             _ => self.files(path),
         }
     }

@@ -94,7 +94,8 @@ impl Guard {
     pub fn inherit_claim(&self, path: PathBuf, lineage: &str) {
         self.claims
             .lock()
-            .insert(path, Claim { owner: family(lineage).to_owned(), is_inherited: true });
+            .entry(path)
+            .or_insert(Claim { owner: family(lineage).to_owned(), is_inherited: true });
     }
 
     fn is_reserved(&self, below_artefacts: &Path) -> bool {
@@ -247,28 +248,33 @@ impl View {
         Ok(self.target(path, Zone::Ordinary))
     }
 
+    /// Whether a reused instance may have its file at `artefact`, from the workspace, again.
+    pub fn may_take_artefact(&self, artefact: &Path, lineage: &str) -> bool {
+        self.may_write(self.services.workspace.path().join(artefact), lineage).is_ok()
+    }
+
     /// Makes an artefact the instance's own if it can be. What an earlier session left is kept.
-    pub fn claim(&self, artefact: &Path, lineage: &str) -> Result<bool, Refusal> {
+    fn claim(&self, artefact: &Path, lineage: &str) -> Result<bool, Refusal> {
         let (services, owner) = (&self.services, family(lineage));
         let task = |key: &str| key.split('[').next().map(str::to_owned);
+        let found = services.workspace.path().join(artefact).symlink_metadata().ok();
         let mut claims = services.guard.claims.lock();
         let is_free = match claims.get(artefact) {
             Some(claim) if !claim.is_inherited => return Ok(claim.owner == owner),
+            _ if found.as_ref().is_some_and(|found| !found.is_file()) => false,
             Some(claim) => task(&claim.owner) == task(owner),
-            None => {
-                services.history.is_some()
-                    || services.workspace.path().join(artefact).symlink_metadata().is_err()
-            }
+            None => found.is_none() || services.history.is_some(),
         };
-        if is_free && !services.workspace.path().join(artefact).is_dir() {
-            services.workspace.move_aside(artefact).map_err(Refusal::Storage)?;
+        if is_free {
+            found
+                .map_or(Ok(()), |_| services.workspace.keep_aside(artefact))
+                .map_err(Refusal::Storage)?;
             claims.insert(
                 artefact.to_owned(),
                 Claim { owner: owner.to_owned(), is_inherited: false },
             );
-            return Ok(true);
         }
-        Ok(false)
+        Ok(is_free)
     }
 
     /// The path as it was named, and where it leads.

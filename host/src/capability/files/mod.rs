@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use guard::{Guard, OWN_FILES, View};
 
-use super::{Call, Content, Fatal, Fault, Problem};
+use super::{Call, Content, Fatal, Fault, Problem, to_value};
 use crate::paths;
 use crate::workspace::journal::{Kind, Secrecy};
 use guard::{Refusal, Target, Zone};
@@ -38,6 +38,19 @@ pub struct Metadata {
 pub struct WriteRequest {
     pub path: String,
     pub content: Content,
+}
+
+impl View {
+    /// What an effect that only looks would give now, in the journal's terms.
+    pub fn answer(&self, kind: Kind, path: &str) -> serde_json::Value {
+        let answer = match kind {
+            Kind::Read => self.read(path).map(to_value),
+            Kind::Stat => self.stat(path).map(to_value),
+            Kind::List => self.list_dir(path).map(to_value),
+            _ => self.glob(path).map(to_value),
+        };
+        to_value(answer.map_err(|refusal| refusal.into_problem(path)))
+    }
 }
 
 impl Call {
@@ -105,17 +118,13 @@ impl Call {
         self.effect(Kind::Write, &request, |_| async {
             let target =
                 self.allowed(path, self.view().writable(path, &self.attempt.identity.lineage))?;
-            let masked = std::str::from_utf8(&request.content.0)
-                .ok()
-                .filter(|_| target.zone == Zone::Artefact);
-            let masked = masked.map(|text| self.services.portable.mask(text.to_owned()));
+            let is_artefact = target.zone == Zone::Artefact;
+            let masked =
+                is_artefact.then(|| self.services.portable.mask_bytes(request.content.0.clone()));
             self.changed(
                 path,
                 &target,
-                disk::write(
-                    &target,
-                    masked.as_ref().map_or(&request.content.0, |text| text.as_bytes()),
-                ),
+                disk::write(&target, masked.as_ref().unwrap_or(&request.content.0)),
             )
         })
         .await

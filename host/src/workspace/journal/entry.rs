@@ -1,17 +1,14 @@
 //! The lines of `journal.jsonl`. docs/journal.md describes them; old ones must stay readable.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::Stored;
+use super::{Flags, Stored};
 use crate::backend::{Description, Usage};
 use crate::digest::Digest;
-use crate::grant::Grant;
-use crate::plan::Mode;
 use crate::workspace::report::{Attempt, ModeDecision, Notes, PlanStatus, PluginDigests, Status};
 
 /// A line's number, from 1. It is the id of whatever that line began.
@@ -27,6 +24,7 @@ pub enum Entry {
         task: String,
         decision: ModeDecision,
     },
+    Answered(Answered),
     Instance(InstanceStarted),
     Baseline(Baseline),
     Attempt(AttemptStarted),
@@ -72,54 +70,9 @@ pub struct Started {
     /// From the project root if it lies there. Absent for a plan that had no file.
     pub plan_path: Option<PathBuf>,
     pub plan: Stored,
+    /// The ids of the plan's tasks, in order.
+    pub tasks: IndexSet<String>,
     pub flags: Flags,
-}
-
-/// What the user said about a run. A resume remembers it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Flags {
-    pub inputs: Map<String, Value>,
-    pub mode: Option<Mode>,
-    pub only: Vec<String>,
-    pub lenient: bool,
-    pub jobs: Option<NonZeroUsize>,
-    pub budget_tokens: Option<u64>,
-    pub budget_usd: Option<f64>,
-    pub wait_for_quota: bool,
-    /// Tasks whose last output counts although it failed.
-    pub accept: Vec<String>,
-    /// Tasks that do not run, and hold up nothing.
-    pub skip: Vec<String>,
-    pub reuse: Option<PathBuf>,
-    #[serde(flatten)]
-    pub authority: Authority,
-}
-
-impl Flags {
-    /// Whether a task of the top plan is to run.
-    pub fn selects(&self, task: &str) -> bool {
-        let names = |ids: &[String]| ids.iter().any(|id| id == task);
-        (self.only.is_empty() || names(&self.only)) && !names(&self.skip)
-    }
-
-    pub fn why_left_out(&self, task: &str) -> &'static str {
-        if self.skip.iter().any(|id| id == task) {
-            "the user skipped it with --skip"
-        } else {
-            "--only leaves it out"
-        }
-    }
-}
-
-/// The flags that widen what a run may do. They count only from the user's own hand.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Authority {
-    pub allow: Vec<Grant>,
-    pub skills: Vec<PathBuf>,
-    pub config: Option<PathBuf>,
-    pub yes: bool,
 }
 
 /// An instance begins afresh. Any earlier one with its `scope` and `key` is over.
@@ -135,12 +88,36 @@ pub struct InstanceStarted {
     pub index: Option<usize>,
     pub at: Timestamp,
     pub plugins: PluginDigests,
-    /// Of its validators' and policies' configuration, retries and tier.
+    /// Of its validators, their configuration and its tier.
     pub settings: Digest,
+    /// Of its policies, their configuration and its retries.
+    pub handling: Digest,
+    /// Of the files that its task's `reuse` names, before it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Digest>,
     /// Absent if a ref could not be resolved.
-    pub inputs: Option<Vec<(String, Stored)>>,
+    pub inputs: Option<IndexMap<String, Stored>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<PathBuf>,
+}
+
+impl InstanceStarted {
+    /// `None` if the inputs are the same as `before`'s; else the first that differs, if one does.
+    pub fn changed_input<'a>(&'a self, before: &'a Self) -> Option<Option<&'a str>> {
+        let (Some(now), Some(before)) = (&self.inputs, &before.inputs) else {
+            return (self.inputs != before.inputs).then_some(None);
+        };
+        let mut names = now.keys().chain(before.keys());
+        names.find(|&name| now.get(name) != before.get(name)).map(|name| Some(name.as_str()))
+    }
+}
+
+/// The user's answer to an open question, given with `--answer`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answered {
+    /// The digest of the question's request.
+    pub request: Digest,
+    pub answer: String,
 }
 
 /// The state that a validator compares with. It stands until its instance completes.
@@ -289,6 +266,9 @@ pub struct InstanceEnded {
     pub output: Option<Stored>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parsed: Option<Stored>,
+    /// Its artefact and its `return.json`, from the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<[PathBuf; 2]>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! the line before. So a changed, lost or moved line is found, as well as a torn one.
 
 mod entry;
+mod flags;
 mod portable;
 mod store;
 
@@ -11,6 +12,7 @@ use std::fs::File;
 use std::io::{self, Write};
 
 pub use entry::*;
+pub use flags::{Authority, Flags};
 pub use portable::{Portable, Secrecy};
 pub use store::{Blobs, Stored};
 

@@ -84,6 +84,12 @@ impl Portable {
         })
     }
 
+    /// [`mask`](Self::mask) for a file, if it is text.
+    pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        String::from_utf8(bytes)
+            .map_or_else(|binary| binary.into_bytes(), |text| self.mask(text).into_bytes())
+    }
+
     /// For what a plugin asked and was told.
     pub fn encode_effect(&self, value: Value) -> Value {
         self.encode_where(value, |_| true)

@@ -52,7 +52,8 @@ impl Blobs {
     /// Keeps what [`Stored::of`] gave.
     pub fn keep(&self, (stored, json): (Stored, String)) -> io::Result<Stored> {
         let Stored::Blob(digest) = stored else { return Ok(stored) };
-        if !self.known.lock().contains(&digest) {
+        // An earlier session may have stored it.
+        if !self.known.lock().contains(&digest) && self.verify(&stored).is_err() {
             let unfinished = Path::new(FOLDER).join(format!("{:016x}.part", rand::random::<u64>()));
             self.workspace.create_dir_all(FOLDER)?;
             self.workspace
@@ -72,11 +73,23 @@ impl Blobs {
         }
     }
 
+    pub fn copy_from(&self, other: &Self, stored: &Stored) -> io::Result<()> {
+        match stored {
+            Stored::Blob(digest) if !self.known.lock().contains(digest) => {
+                let json = String::from_utf8(other.read(*digest)?).map_err(io::Error::other)?;
+                self.keep((stored.clone(), json)).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Fails unless the value can be loaded.
     pub fn verify(&self, stored: &Stored) -> io::Result<()> {
         match stored {
-            Stored::Blob(digest) if self.known.lock().insert(*digest) => {
-                self.read(*digest).map(drop)
+            Stored::Blob(digest) if !self.known.lock().contains(digest) => {
+                self.read(*digest)?;
+                self.known.lock().insert(*digest);
+                Ok(())
             }
             _ => Ok(()),
         }

@@ -1,0 +1,48 @@
+//! `resume`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+
+use super::args::RunArgs;
+use super::console::Console;
+use super::{Exit, run};
+use crate::engine::{Earlier, Machine};
+use crate::workspace::journal::Flags;
+
+#[derive(Debug, Args)]
+pub struct ResumeArgs {
+    /// The run's workspace, or `last`
+    #[arg(value_name = "RUN", default_value = "last")]
+    earlier: PathBuf,
+    /// Answer an open question (repeatable)
+    #[arg(long, value_name = "ID=TEXT")]
+    answer: Vec<String>,
+    /// Let a stuck task's last output count although it was rejected (repeatable)
+    #[arg(long, value_name = "TASK")]
+    accept: Vec<String>,
+    /// Go on without a stuck task, or one instance such as 'map[3]' (repeatable)
+    #[arg(long, value_name = "TASK")]
+    skip: Vec<String>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub async fn resume(machine: &Machine, args: ResumeArgs) -> anyhow::Result<Exit> {
+    ensure!(args.run.workspace.is_none(), "name the run without a flag: planbox resume DIR");
+    let parse = |answer: &String| {
+        let (id, text) =
+            answer.split_once('=').with_context(|| format!("--answer {answer}: write ID=TEXT"))?;
+        Ok((id.trim().to_owned(), text.to_owned()))
+    };
+    let answers = args.answer.iter().map(parse).collect::<anyhow::Result<Vec<_>>>()?;
+    let (console, root) = (Arc::new(Console::new()), args.run.project.project_root.as_deref());
+    let flags = Flags { accept: args.accept, skip: args.skip, ..args.run.flags(machine)? };
+    let earlier =
+        Earlier::lock(machine, &machine.find_run(&args.earlier, root)?, root, flags, &*console)?;
+    let conclusion =
+        run::interruptible(|halt| earlier.resume(machine, &answers, console, halt)).await?;
+    run::report(machine, &conclusion, args.run.json)
+}
