@@ -135,25 +135,21 @@ impl Caller {
             self.headers.iter().fold(builder, |it, (name, value)| it.header(*name, value));
         let mut response = builder.send().await.map_err(|error| self.no_answer(&error))?;
         let body = self.body(&mut response).await?;
-        let (status, text) = (response.status(), String::from_utf8_lossy(&body));
+        let status = response.status();
 
-        let give_up = |failure| Err(Rejection::new(Retry::Never, failure));
+        let give_up = |failure| Rejection::new(Retry::Never, failure);
         if status.is_redirection() {
             let message = format!("{} redirects elsewhere; correct `base_url`", self.endpoint);
-            return give_up(Failure::failed(message));
+            return Err(give_up(Failure::failed(message)));
         }
         // The key is hidden before a message is shortened, which could cut it in two.
-        match serde_json::from_str::<Value>(&text) {
+        let text = self.hide_key(&String::from_utf8_lossy(&body));
+        match serde_json::from_slice::<Value>(&body) {
             Ok(json) if status.is_success() && !reports_only_an_error(&json) => Ok(json),
             Err(_) if status.is_success() => {
-                give_up(nonsense(&format!("it is not JSON: {}", excerpt(&self.hide_key(&text)))))
+                Err(give_up(nonsense(&format!("it is not JSON: {}", excerpt(&text)))))
             }
-            _ => Err(Rejection::read(
-                status,
-                response.headers(),
-                &self.hide_key(&text),
-                Timestamp::now(),
-            )),
+            _ => Err(Rejection::read(status, response.headers(), &text, Timestamp::now())),
         }
     }
 

@@ -86,7 +86,10 @@ fn check_status(response: &Value) -> Result<(), Failure> {
         (_, Some(reason)) => {
             Err(Failure::cut_off(format!("the reply was cut off: {}", excerpt(reason))))
         }
-        _ => Err(Failure::stopped(status)),
+        _ => Err(match response["error"]["message"].as_str() {
+            Some(cause) => Failure::failed(format!("the model failed: {}", excerpt(cause))),
+            None => Failure::stopped(status),
+        }),
     }
 }
 
