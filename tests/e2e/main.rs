@@ -5,4 +5,9 @@
 
 pub mod support;
 
+mod agent_programs;
+mod backends;
+mod budgets;
+mod local_model;
+mod quotas;
 mod smoke;

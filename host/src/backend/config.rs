@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::usage::Prices;
+use crate::duration::Period;
 
 /// A tier's settings, checked against its back end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,8 +51,8 @@ pub(super) struct Settings {
     pub max_output_tokens: Option<NonZeroU64>,
     /// How often a failed request is sent again.
     pub max_retries: Option<u32>,
-    /// How many seconds one request, or one run of the program, may take.
-    pub timeout_s: Option<f64>,
+    /// How long one request, or one run of the program, may take.
+    pub timeout: Option<Period>,
     /// The program and its first arguments.
     pub command: Option<Vec<String>>,
     /// Arguments to pass after planbox's own.
@@ -89,7 +90,7 @@ impl Settings {
             usd_per_mtok: None,
             max_output_tokens: None,
             max_retries: None,
-            timeout_s: None,
+            timeout: None,
             command: None,
             args: None,
         }
@@ -101,7 +102,7 @@ impl Settings {
     }
 
     pub fn timeout(&self) -> Option<Duration> {
-        Duration::try_from_secs_f64(self.timeout_s?).ok().filter(|timeout| !timeout.is_zero())
+        self.timeout.map(|Period(timeout)| timeout)
     }
 
     fn check_keys(&self) -> Result<(), String> {
@@ -139,8 +140,6 @@ impl Settings {
             Err("`model` is empty")
         } else if self.command.as_ref().is_some_and(Vec::is_empty) {
             Err("`command` needs at least a program")
-        } else if self.timeout_s.is_some() && self.timeout().is_none() {
-            Err("`timeout_s` must be a number of seconds above 0")
         } else if !self.usd_per_mtok.iter().all(Prices::are_valid) {
             Err("each price in `usd_per_mtok` must be 0 or more")
         } else {
@@ -192,7 +191,7 @@ mod tests {
             ("backend = 'openai'\nmodel = 'x'\nbase_url = 'localhost:80'", "starts with http://"),
             ("backend = 'openai'\nmodel = 'x'\nbase_url = 'http://a:b@c'", "or password"),
             ("backend = 'codex'\napi_key_env = 'sk-abc'", "not the key itself"),
-            ("backend = 'codex'\ntimeout_s = -1", "above 0"),
+            ("backend = 'codex'\ntimeout = 60", "a number and a unit"),
             ("backend = 'codex'\nusd_per_mtok = { input = nan, output = 1 }", "0 or more"),
         ] {
             let error = toml::from_str::<ModelConfig>(table).unwrap_err();

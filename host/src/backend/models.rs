@@ -11,6 +11,7 @@ use super::api::Endpoints;
 use super::config::Settings;
 use super::{Api, Backend, ModelConfig, Program};
 use crate::subprocess::find_program;
+use crate::text;
 
 /// The tiers that exist without configuration, each with its model on the Anthropic API.
 pub(super) const DEFAULT_TIERS: [(&str, &str); 3] =
@@ -108,7 +109,7 @@ impl Models {
         if let Some(tier) = self.tiers.get(name) {
             return tier.as_ref().map_err(Missing::clone);
         }
-        let known = self.names().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        let known = text::quoted(self.names());
         let reason =
             format!("it is not configured; add [models.{name}] to planbox.toml, or use {known}");
         Err(Missing { tier: name.to_owned(), reason })

@@ -24,6 +24,7 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Whether no call has added to it.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

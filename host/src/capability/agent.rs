@@ -210,6 +210,8 @@ impl Call {
             if result.is_ok() && tier.gives_tokens() {
                 budget.note_program_call(usage);
             }
+            // Other agents may hold the rest of the budget, and not have spent it yet.
+            let used_its_share = reservation.left.less(&usage).is_spent();
             drop(reservation);
             match result {
                 Ok(reply) => {
@@ -218,7 +220,7 @@ impl Call {
                     self.note(Notes { denials, ..Notes::default() });
                     return Ok(Said { text: reply.text, usage });
                 }
-                Err(failure) if failure.kind == FailureKind::CutOff && budget.left().is_spent() => {
+                Err(failure) if failure.kind == FailureKind::CutOff && used_its_share => {
                     return Err(self.budget_reached().into());
                 }
                 Err(failure) => self.survive(tier_name, failure).await?,

@@ -44,7 +44,7 @@ impl Left {
         Usage { input_tokens: self.tokens.unwrap_or(0), cost_usd: self.usd, ..Usage::default() }
     }
 
-    fn less(self, usage: &Usage) -> Self {
+    pub fn less(self, usage: &Usage) -> Self {
         Self {
             tokens: self.tokens.map(|tokens| tokens.saturating_sub(usage.total_tokens())),
             usd: self.usd.map(|usd| (usd - usage.cost_usd.unwrap_or(0.0)).max(0.0)),
@@ -73,10 +73,6 @@ impl Budget {
 
     pub fn spent(&self) -> Usage {
         self.ledger.lock().spent
-    }
-
-    pub fn left(&self) -> Left {
-        self.limit.less(&self.spent())
     }
 
     pub fn charge(&self, usage: Usage) {

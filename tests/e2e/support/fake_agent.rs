@@ -1,17 +1,15 @@
 //! Stand-ins for `claude`, `codex` and other agent programs, which replay scripted output.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use super::Project;
 
 /// Notes what it was given in a numbered folder, then plays that call's script, else the last.
 /// It reads its input to the end first, as the real programs do.
-const RECORDER: &str = r#"#!/bin/sh
-PATH=/usr/bin:/bin
-home=$(dirname "$0")
+const RECORDER: &str = r#"home=$0.files
 call=0
 until mkdir "$home/call-$call" 2>/dev/null; do call=$((call + 1)); done
 here=$home/call-$call
@@ -22,9 +20,9 @@ cat >"$here/prompt"
 . "$home/play-$call"
 "#;
 
-/// An executable in a folder of its own.
+/// An executable on a project's PATH.
 pub struct FakeAgent {
-    folder: TempDir,
+    path: PathBuf,
     name: String,
 }
 
@@ -42,34 +40,28 @@ pub struct Call {
 
 impl FakeAgent {
     /// Its runs follow `plays` in order, and the last one from then on.
-    pub fn new(name: &str, plays: impl IntoIterator<Item = Play>) -> Self {
-        let agent = Self { folder: TempDir::new().unwrap(), name: name.into() };
+    pub fn install(project: &Project, name: &str, plays: impl IntoIterator<Item = Play>) -> Self {
+        let agent = Self { path: project.home.join("bin").join(name), name: name.into() };
         for (call, Play(script)) in plays.into_iter().enumerate() {
-            fs::write(agent.folder().join(format!("play-{call}")), &script).unwrap();
-            fs::write(agent.folder().join("play-last"), &script).unwrap();
+            project.write(agent.folder().join(format!("play-{call}")), &script);
+            project.write(agent.folder().join("play-last"), &script);
         }
-        fs::write(agent.path(), RECORDER).unwrap();
-        fs::set_permissions(agent.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        project.script(&agent.path, RECORDER);
         agent
     }
 
-    /// For the `PATH`.
-    pub fn folder(&self) -> PathBuf {
-        self.folder.path().into()
-    }
-
-    pub fn path(&self) -> PathBuf {
-        self.folder().join(&self.name)
+    fn folder(&self) -> PathBuf {
+        self.path.with_extension("files")
     }
 
     /// A table for `planbox.toml`, with the back end that the program's name implies.
     pub fn tier(&self, name: &str) -> String {
-        let backend = match self.name.as_str() {
-            "claude" => "claude-code",
-            "codex" => "codex",
-            _ => "command",
+        let settings = match self.name.as_str() {
+            "claude" => "backend = 'claude-code'",
+            "codex" => "backend = 'codex'",
+            other => &format!("backend = 'command'\ncommand = ['{other}']"),
         };
-        format!("[models.{name}]\nbackend = '{backend}'\ncommand = ['{}']\n", self.path().display())
+        format!("[models.{name}]\n{settings}\n")
     }
 
     pub fn calls(&self) -> Vec<Call> {
@@ -104,6 +96,10 @@ impl Play {
         Self::sh(&format!("cat <<'END'\n{lines}END"))
     }
 
+    pub fn and(self, Self(script): Self) -> Self {
+        self.then(&script)
+    }
+
     pub fn then(self, script: &str) -> Self {
         Self(format!("{}{script}\n", self.0))
     }
@@ -122,7 +118,7 @@ pub mod claude {
     pub fn run(events: impl IntoIterator<Item = Value>) -> Play {
         let init = json!({ "type": "system", "subtype": "init", "session_id": "s1" });
         let check = r#"case " $* " in *" --verbose "*) ;; *) echo "stream-json requires --verbose" >&2; exit 1 ;; esac"#;
-        Play::sh(check).then(&Play::events([init].into_iter().chain(events)).0)
+        Play::sh(check).and(Play::events([init].into_iter().chain(events)))
     }
 
     pub fn says(text: &str) -> Value {

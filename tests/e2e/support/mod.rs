@@ -2,6 +2,7 @@
 
 pub mod fake_agent;
 pub mod model_server;
+pub mod prompting;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

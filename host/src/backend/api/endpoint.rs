@@ -19,6 +19,7 @@ use super::rejection::{Rejection, Retry};
 use crate::backend::Failure;
 use crate::backend::failure::excerpt;
 use crate::backend::models::variable;
+use crate::duration::Period;
 
 const MAX_RESPONSE_BYTES: usize = 32 << 20;
 /// How many retries are free while other calls get through. A request that is too large for the
@@ -170,7 +171,7 @@ impl Caller {
         let message = if error.is_connect() {
             format!("cannot connect to {endpoint}: {cause}")
         } else if error.is_timeout() {
-            format!("{endpoint} gave no answer in {} s (`timeout_s`)", self.timeout.as_secs_f64())
+            format!("{endpoint} gave no answer in {} (the tier's `timeout`)", Period(self.timeout))
         } else {
             format!("the connection to {endpoint} broke: {cause}")
         };

@@ -133,7 +133,9 @@ impl Program {
         };
         let usage = outcome.as_ref().map_or_else(|failure| failure.usage, |reply| reply.usage);
         let failure = match outcome {
-            _ if finished.timed_out => Failure::failed("the agent program ran out of time"),
+            _ if finished.timed_out => {
+                Failure::failed("the agent program ran past the tier's `timeout`")
+            }
             _ if finished.truncated => {
                 let limit = MAX_OUTPUT_BYTES >> 20;
                 Failure::cut_off(format!("the agent program printed more than {limit} MiB"))
