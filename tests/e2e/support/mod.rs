@@ -1,5 +1,9 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
+pub mod fake_agent;
+pub mod model_server;
+pub mod prompting;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
