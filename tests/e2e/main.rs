@@ -5,4 +5,12 @@
 
 pub mod support;
 
+mod agent_loop;
+mod code_review;
+mod doc_audit;
+mod effects;
+mod judge;
+mod pharaoh_skills;
+mod prompt_skills;
+mod skills;
 mod smoke;

@@ -155,7 +155,7 @@ impl Call {
         });
         // The tools offered do not depend on the grants, so that a further grant leaves the
         // recorded conversation valid, and so that the report names what the agent was denied.
-        let mut inputs = json!({ "prompt": prompt, "tools": options.tools(), "programs": ["*"] });
+        let mut inputs = json!({ "prompt": prompt, "tools": options.tools() });
         inputs["max_turns"] = options.max_turns.into();
         inputs["max_context_tokens"] = options.max_context_tokens.into();
 

@@ -261,9 +261,14 @@ impl Casting<'_> {
             let is_path = ["read:", "write:"].contains(&prefix);
             format!("{prefix}{}", if is_path { globset::escape(value) } else { value.to_owned() })
         };
-        let required =
-            plugin.entry.requires.iter().flat_map(|pattern| pattern.fill(&given, as_path));
-        let required: Vec<Grant> = required.filter_map(|text| text.parse().ok()).collect();
+        let mut required: Vec<Grant> = Vec::new();
+        for pattern in &plugin.entry.requires {
+            for need in pattern.fill(&given, as_path).iter().filter_map(|text| text.parse().ok()) {
+                // Inputs name a program, but its arguments may not be known until the task runs.
+                let narrower = actor.grants.with_arguments(&need).filter(|_| !pattern.is_fixed());
+                required.push(narrower.cloned().unwrap_or(need));
+            }
+        }
         let mut tiers: Vec<_> = plugin
             .entry
             .tiers

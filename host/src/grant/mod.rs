@@ -262,6 +262,13 @@ impl Grants {
         self.held().any(|grant| matches!(grant, Grant::Read(paths) if folder.starts_with(paths.base(&self.project.root))))
     }
 
+    /// A held grant such as `run:git diff`, where `need` is `run:git` and that is not held.
+    pub fn with_arguments(&self, need: &Grant) -> Option<&Grant> {
+        let Grant::Run(program) = need else { return None };
+        let extends = |held: &&Grant| matches!(held, Grant::Run(argv) if argv.starts_with(program));
+        self.held().find(extends).filter(|_| !self.allows(need))
+    }
+
     /// The grants that hold in full, for whatever cannot ask about each effect.
     pub fn held(&self) -> impl Iterator<Item = &Grant> {
         let mut candidates: Vec<&Grant> = Vec::new();

@@ -88,6 +88,10 @@ impl Pattern {
         Self(text.to_owned())
     }
 
+    pub fn is_fixed(&self) -> bool {
+        self.split().is_none()
+    }
+
     fn split(&self) -> Option<(&str, &str)> {
         let start = self.0.find("{/")?;
         Some((&self.0[..start], self.0[start + 1..].strip_suffix('}')?))

@@ -118,6 +118,12 @@ impl Project {
         self.write(self.home.join(".config/planbox/planbox.toml"), toml)
     }
 
+    /// Grants `agent`, and points the tiers `sonnet` (the default) and `opus` at `server`.
+    pub fn use_model(&self, server: &model_server::ModelServer) -> &Self {
+        let tiers = ["sonnet", "opus"].map(|name| server.tier(name, model_server::Protocol::Chat));
+        self.configure(&format!("allow = ['agent']\n{}", tiers.concat()))
+    }
+
     /// Puts one of `tests/components` into the project's `plugins/`.
     pub fn install(&self, component: &str) -> &Self {
         let built = repository().join(format!("tests/components/dist/test-{component}.wasm"));

@@ -23,8 +23,6 @@ struct Input {
     prompt: String,
     #[serde(default)]
     tools: Vec<Tool>,
-    #[serde(default)]
-    programs: Vec<String>,
     max_turns: Option<u32>,
     max_context_tokens: Option<u64>,
 }
@@ -39,7 +37,7 @@ impl Skill for AgentLoop {
                 ("project_root", &context::project_root()),
                 ("max_turns", &max_turns.to_string()),
             ]);
-        let toolbox = Toolbox::new(&input.tools, &input.programs);
+        let toolbox = Toolbox::new(&input.tools);
         let mut conversation = Conversation::new(&context::tier(), &system, &toolbox.specs())?;
         let mut size = Size::within(input.max_context_tokens.unwrap_or(DEFAULT_MAX_CONTEXT_TOKENS));
 

@@ -34,16 +34,14 @@ struct Entry {
 }
 
 impl Toolbox {
-    pub fn new(offered: &[Tool], programs: &[String]) -> Self {
-        let mut run = Entry::of::<run::Run>(offered);
-        run.spec.description.push_str(&run::granted(programs));
+    pub fn new(offered: &[Tool]) -> Self {
         Self(vec![
             Entry::of::<files::Read>(offered),
             Entry::of::<search::Glob>(offered),
             Entry::of::<search::Grep>(offered),
             Entry::of::<files::Write>(offered),
             Entry::of::<files::Edit>(offered),
-            run,
+            Entry::of::<run::Run>(offered),
             Entry::of::<ask::Ask>(offered),
         ])
     }

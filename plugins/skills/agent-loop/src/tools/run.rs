@@ -63,11 +63,3 @@ impl Call for Run {
         if finished.success() { Ok(report) } else { Err(Error::failed(report)) }
     }
 }
-
-/// The end of the tool's description, which spares the model a denial.
-pub fn granted(programs: &[String]) -> String {
-    if programs.iter().any(|program| program == "*") {
-        return String::new();
-    }
-    format!(" Only commands that start with one of these are allowed: `{}`.", programs.join("`, `"))
-}

@@ -1,0 +1,244 @@
+//! The skills `command`, `http` and `ask`, and the validator `command`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, assert_has, yaml};
+
+const ALL: &[&str] = &["--allow", "all"];
+
+fn task(skill: &str, inputs: Value) -> Project {
+    let task = json!({ "id": "a", "skill": skill, "inputs": inputs });
+    let mut project = Project::with_plan(&format!("tasks: [{task}]"));
+    project.set_variable("TOKEN", "hunter2").write("sub/file", "in sub");
+    project
+}
+
+fn shell(script: &str) -> Project {
+    task("command", json!({ "argv": ["sh", "-c", script] }))
+}
+
+#[test]
+fn command_gives_what_the_program_printed() {
+    let quiet = r#"{"exit_code":1,"stdout":"","stderr":"","truncated":false}"#;
+    for (inputs, output) in [
+        (json!({ "argv": ["echo", "$HOME; *", 5] }), "$HOME; * 5\n"),
+        (json!({ "argv": ["cat", "file"], "cwd": "sub" }), "in sub"),
+        (json!({ "argv": ["cat"], "stdin": { "n": 1 } }), r#"{"n":1}"#),
+        (json!({ "argv": ["cat"], "stdin": " a\n", "format": "trimmed" }), "a"),
+        (json!({ "argv": ["cat"], "stdin": "a\nb\n", "format": "lines" }), r#"["a","b"]"#),
+        (json!({ "argv": ["false"], "exit_codes": [0, 1] }), quiet),
+        (json!({ "argv": ["sh", "-c", "echo $A-$TOKEN"], "env": { "A": 1 } }), "1-\n"),
+        (
+            json!({ "argv": ["sh", "-c", "echo $TOKEN | wc -c"], "pass_env": ["TOKEN"], "format": "trimmed" }),
+            "8",
+        ),
+    ] {
+        assert_eq!(task("command", inputs).run(ALL).exits(0).read("artefacts/a.txt"), output);
+    }
+}
+
+#[test]
+fn command_fails_with_the_cause() {
+    for (inputs, cause) in [
+        (json!({ "argv": ["sh", "-c", "echo why >&2; exit 3"] }), "`sh` exited with 3\\nwhy"),
+        (json!({ "argv": ["sh", "-c", "kill -9 $$"] }), "ended by a signal"),
+        (json!({ "argv": ["no-such-program"] }), "no-such-program"),
+        (json!({ "argv": ["sleep", 600], "timeout_s": 0.1 }), "did not end within 0.1s"),
+        (json!({ "argv": ["env"], "pass_env": ["UNSET"] }), "UNSET is not set"),
+        (json!({ "argv": ["head", "-c", 100_000_000, "/dev/zero"] }), "more than planbox keeps"),
+    ] {
+        assert_has(&task("command", inputs).run(ALL).exits(1).task("a")["reason"], cause);
+    }
+}
+
+#[test]
+fn a_missing_grant_stops_the_run_before_any_task() {
+    for (skill, inputs, flags) in [
+        ("command", json!({ "argv": ["env"], "pass_env": ["TOKEN"] }), "run:env --allow env:TOKEN"),
+        ("http", json!({ "url": "http://127.0.0.1/a" }), "net:127.0.0.1"),
+    ] {
+        task(skill, inputs).run(&[]).exits(2).says(&format!("add --allow {flags}"));
+    }
+}
+
+#[test]
+fn a_grant_with_arguments_allows_those_alone() {
+    let project = task("command", json!({ "argv": ["echo", "hi", "you"] }));
+    project.run(&["--allow", "run:echo hi"]).exits(0);
+    let ran = project.run(&["--allow", "run:echo bye"]).exits(1);
+    assert_eq!(ran.task("a")["denials"][0]["request"], "run:echo hi you");
+    project.run(&["--allow", "run:cat hi"]).exits(2);
+}
+
+#[test]
+#[ignore = "needs a kernel with Landlock"]
+fn a_confined_program_writes_only_where_it_may() {
+    let project = shell(r#"touch inside "$TMPDIR/scratch" && touch ../outside/made"#);
+    project.run(&["--allow", "run:sh"]).exits(1).says("Permission denied");
+    assert!(project.root.join("inside").exists() && !project.outside.join("made").exists());
+
+    let grant = format!("write:{}/**", project.outside.display());
+    project.run(&["--allow", "run:sh", "--allow", &grant]).exits(0);
+}
+
+#[test]
+#[ignore = "needs a kernel with Landlock's TCP rules, and bash"]
+fn a_confined_program_connects_only_under_a_net_grant() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let script = format!(": > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
+    let project = task("command", json!({ "argv": ["/bin/bash", "-c", script] }));
+    project.run(&["--allow", "run:*"]).exits(1).says("Permission denied");
+    project.run(&["--allow", "run:*", "--allow", "net:127.0.0.1"]).exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_child_process_outlives_its_run() {
+    let child = "sh -c 'echo $$ >> pids; exec sleep 600' > /dev/null 2>&1 &";
+    let started = "until [ -s pids ]; do sleep 0.01; done";
+    for (script, timeout, code) in [
+        (format!("{child} {started}"), "10m", 0),
+        (format!("setsid {child} {started}"), "10m", 0),
+        (format!("trap '' TERM; {child} wait"), "3s", 1),
+    ] {
+        let inputs = json!({ "argv": ["sh", "-c", script] });
+        let task = json!({ "id": "a", "skill": "command", "inputs": inputs, "timeout": timeout });
+        let project = Project::with_plan(&format!("tasks: [{task}]"));
+        project.run(ALL).exits(code);
+        for pid in project.read("pids").lines() {
+            // A process that has ended, but that nobody has reaped, has no command line.
+            let command_line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+            assert_eq!(String::from_utf8_lossy(&command_line), "", "{script}");
+        }
+    }
+}
+
+#[test]
+fn the_command_validator_passes_on_exit_0_alone() {
+    let project = Project::with_plan(
+        r#"
+        tasks:
+          - id: a
+            skill: mock-emit
+            inputs: {attempts: [bad, good]}
+            expected_output_schema: command
+            schema_context: {argv: [./check]}
+        "#,
+    );
+    let ran = project.script("check", "grep good || { echo not good; exit 4; }").run(ALL).exits(0);
+    assert_eq!(ran.read("artefacts/a.txt"), "good");
+    assert_eq!(
+        ran.task("a")["attempts"][0]["errors"],
+        json!(["`./check` exited with 4\nnot good"])
+    );
+
+    std::fs::remove_file(project.root.join("check")).unwrap();
+    assert_eq!(project.run(ALL).exits(1).task("a")["attempts"][0]["failure"], "validator-error");
+}
+
+/// A server that gives every request the same response.
+struct Server {
+    /// As in a `net:` grant.
+    host: String,
+    requests: Receiver<String>,
+}
+
+impl Server {
+    /// `head` is the status and any header lines.
+    fn start(head: &str, body: &str) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let host = listener.local_addr().unwrap().to_string();
+        let response = format!("HTTP/1.1 {head}\r\nconnection: close\r\n\r\n{body}");
+        let (sender, requests) = mpsc::channel();
+        thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let (mut reader, mut request) = (BufReader::new(&stream), String::new());
+                while reader.read_line(&mut request).unwrap() > "\r\n".len() {}
+                let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
+                let length = length.map_or(0, |length| length.parse().unwrap());
+                reader.take(length).read_to_string(&mut request).unwrap();
+                sender.send(request).unwrap();
+                stream.write_all(response.as_bytes()).unwrap();
+            }
+        });
+        Self { host, requests }
+    }
+
+    fn task(&self, mut inputs: Value) -> Project {
+        inputs["url"] = format!("http://{}/a", self.host).into();
+        task("http", inputs)
+    }
+
+    fn grant(&self) -> String {
+        format!("--allow=net:{}", self.host)
+    }
+}
+
+#[test]
+fn http_sends_what_it_is_given_and_keeps_no_secret() {
+    let server = Server::start("200 OK", "made");
+    let project = server.task(json!({
+        "query": { "q": "a&b" },
+        "headers": { "X-Count": 2 },
+        "env_headers": { "Authorization": { "prefix": "Bearer ", "env": "TOKEN" } },
+        "json": { "n": 1 },
+    }));
+    project.run(&[&server.grant()]).exits(1).says("--allow env:TOKEN");
+    let ran = project.run(&[&server.grant(), "--allow=env:TOKEN"]).exits(0);
+
+    assert_eq!(ran.read("artefacts/a.txt"), "made");
+    let [request] = Vec::from_iter(server.requests.try_iter()).try_into().unwrap();
+    for part in [
+        "POST /a?q=a%26b HTTP",
+        "x-count: 2\r\n",
+        "authorization: Bearer hunter2\r\n",
+        "content-type: application/json\r\n",
+        "\r\n\r\n{\"n\":1}",
+    ] {
+        assert_has(&request, part);
+    }
+    assert!(!(ran.read("journal.jsonl") + &ran.read("report.yaml")).contains("hunter2"));
+}
+
+#[test]
+fn http_fails_on_a_status_that_is_not_listed() {
+    let server = Server::start("404 Not Found", "no such page");
+    let ran = server.task(json!({})).run(ALL).exits(1);
+    assert_has(&ran.task("a")["reason"], "gave status 404\\nno such page");
+
+    let ran = server.task(json!({ "statuses": [404], "format": "result" })).run(ALL).exits(0);
+    assert_eq!(
+        yaml(&ran.read("artefacts/a.txt")),
+        json!({ "status": 404, "headers": { "connection": "close" }, "body": "no such page" })
+    );
+}
+
+#[test]
+fn http_follows_a_redirect_only_to_a_granted_host() {
+    let second = Server::start("200 OK", "moved here");
+    let first = Server::start(&format!("302 Found\r\nlocation: http://{}/b", second.host), "");
+    let project = first.task(json!({ "headers": { "X-Key": "for the first" } }));
+
+    let ran = project.run(&[&first.grant()]).exits(1);
+    assert_eq!(ran.task("a")["denials"][0]["request"], format!("net:{}", second.host));
+    assert_eq!(second.requests.try_iter().count(), 0);
+
+    let ran = project.run(&[&first.grant(), &second.grant()]).exits(0);
+    assert_eq!(ran.read("artefacts/a.txt"), "moved here");
+    assert!(!second.requests.try_recv().unwrap().contains("for the first"));
+}
+
+#[test]
+fn ask_gives_the_answer_or_pauses() {
+    let project = task("ask", json!({ "question": "How many?", "choices": [1, "all"] }));
+    assert_eq!(project.run_typing(&[], &["7", "all"]).exits(0).read("artefacts/a.txt"), "all");
+
+    let question = project.run(&["--yes"]).exits(3).result()["questions"][0].take();
+    assert_eq!(question["text"], "How many?");
+    assert_eq!(question["choices"], json!(["1", "all"]));
+}
