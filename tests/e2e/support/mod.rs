@@ -1,5 +1,7 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
+mod terminal;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,6 +11,8 @@ use std::{fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use terminal::Terminal;
 
 /// Long enough for any wait on a busy machine. Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
