@@ -18,4 +18,5 @@ mod judge;
 mod pharaoh_skills;
 mod prompt_skills;
 mod skills;
+mod gate;
 mod smoke;

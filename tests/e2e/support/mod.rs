@@ -3,6 +3,7 @@
 pub mod fake_agent;
 pub mod model_server;
 pub mod prompting;
+mod terminal;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,8 @@ use std::{fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use terminal::Terminal;
 
 /// Long enough for any wait on a busy machine. Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
