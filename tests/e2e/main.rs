@@ -5,4 +5,11 @@
 
 pub mod support;
 
+mod files;
+mod grants;
+mod limits;
+mod loading;
 mod smoke;
+mod third_party;
+mod trust;
+mod wasi;

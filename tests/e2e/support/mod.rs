@@ -1,5 +1,8 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
+pub mod listener;
+pub mod probe;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
