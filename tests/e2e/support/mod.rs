@@ -4,6 +4,8 @@ pub mod fake_agent;
 pub mod model_server;
 pub mod prompting;
 mod terminal;
+pub mod listener;
+pub mod probe;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
