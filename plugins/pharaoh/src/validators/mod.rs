@@ -7,4 +7,3 @@ planbox_sdk::export_validator!(
     "rst_directive" => rst::RstDirective,
     "codelinks_comment" => codelinks::CodelinksComment,
 );
-planbox_sdk::embed_manifest!();

@@ -124,7 +124,7 @@ fn not_a_file_map(index: usize, why: impl std::fmt::Display) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::apply;
+    use crate::helpers::apply;
 
     fn outputs() -> Value {
         json!([

@@ -12,7 +12,6 @@ planbox_sdk::export_helper!(
     "to_id_requests" => ids::ToIdRequests,
     "by_stem" => ids::ByStem,
 );
-planbox_sdk::embed_manifest!();
 
 /// Calls a helper as a ref would.
 #[cfg(test)]

@@ -119,7 +119,7 @@ fn is_usual(prefix: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::apply;
+    use crate::helpers::apply;
 
     #[test]
     fn requests_follow_the_argument() {
