@@ -20,6 +20,7 @@ mod net;
 mod paths;
 mod plan;
 mod plugin;
+mod registry;
 mod sandbox;
 mod schedule;
 mod subprocess;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use reqwest::{Client, Url, redirect};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub const USER_AGENT: &str = concat!("planbox/", env!("CARGO_PKG_VERSION"));
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Call this before building a client in any other way. Calling it again does nothing.
 #[expect(deprecated, reason = "the provider with post-quantum key exchange is a long C build")]
@@ -17,18 +18,22 @@ pub fn install_tls() {
 pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     install_tls();
     let mut builder = Client::builder()
-        .user_agent(concat!("planbox/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(redirect::Policy::none());
     if url.scheme() == "http" {
         // A local server should work on a machine that has no certificates.
         builder = builder.tls_certs_only([]);
     }
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+    if is_loopback(url) {
         builder = builder.no_proxy();
     }
     builder.build()
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// reqwest's own message leaves out the cause.

@@ -7,6 +7,7 @@ use anyhow::{Context, bail, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
 
+use super::console::Console;
 use super::{doctor, plugin, run, trust, validate};
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
@@ -148,8 +149,9 @@ impl ProjectArgs {
         machine.folder(self.project_root.as_deref().unwrap_or(Path::new(".")), "--project-root")
     }
 
-    pub fn open(&self, machine: &Machine) -> anyhow::Result<Project> {
-        Project::open(machine, self.root(machine)?, None, &self.authority(machine))
+    pub async fn open(&self, machine: &Machine) -> anyhow::Result<Project> {
+        let (root, authority) = (self.root(machine)?, self.authority(machine));
+        Project::open(machine, root, None, &authority, &Console::new()).await
     }
 }
 

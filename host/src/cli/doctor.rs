@@ -39,8 +39,8 @@ enum TierState {
 }
 
 /// Exits 1 if a tier cannot be used. It starts no program and sends no request.
-pub fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit> {
-    let project = args.project.open(machine)?;
+pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit> {
+    let project = args.project.open(machine).await?;
     let state = |name| match project.models.tier(name) {
         Ok(tier) => TierState::Ready { resolves_to: tier.to_string() },
         Err(missing) => TierState::Missing { missing: missing.reason },

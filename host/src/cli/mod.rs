@@ -54,6 +54,6 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
         Command::Trust(args) => trust::trust(machine, &args),
-        Command::Doctor(args) => doctor::doctor(machine, &args),
+        Command::Doctor(args) => doctor::doctor(machine, &args).await,
     }
 }

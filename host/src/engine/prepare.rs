@@ -84,7 +84,8 @@ pub async fn check(
         Source::Text { origin, .. } => origin.as_deref(),
     };
     let root = project_root(machine, request, &plan, file.as_deref(), &mut out)?;
-    let project = Project::open(machine, root, origin.and_then(Path::parent), &flags.authority)?;
+    let plan_folder = origin.and_then(Path::parent);
+    let project = Project::open(machine, root, plan_folder, &flags.authority, audience).await?;
     let (casts, needs) = cast_with_consent(&plan, &project, purpose, audience, &mut out).await?;
     if !matches!(purpose, Purpose::Replay) {
         needs.report(&project, &mut out);

@@ -8,9 +8,11 @@ use anyhow::{Context, ensure};
 
 use crate::backend::Models;
 use crate::config::{Config, Trust, UserDirs};
+use crate::event::Audience;
 use crate::grant::{self, Grants};
 use crate::paths;
 use crate::plugin::{self, Plugin, Plugins};
+use crate::registry::Shelf;
 use crate::sync::Mutex;
 use crate::workspace::journal::Authority;
 
@@ -64,11 +66,13 @@ pub struct Project {
 
 impl Project {
     /// `root` has no link in it. Plugins are also found in `plan_folder`, after the project's.
-    pub fn open(
+    /// Fetches what the lock file pins and this machine lacks.
+    pub async fn open(
         machine: &Machine,
         root: PathBuf,
         plan_folder: Option<&Path>,
         authority: &Authority,
+        audience: &dyn Audience,
     ) -> anyhow::Result<Self> {
         let named_config = authority.config.as_ref().map(|path| machine.current_dir.join(path));
         let mut config = Config::load(&machine.user, Some(&root), named_config.as_deref())?;
@@ -84,7 +88,9 @@ impl Project {
 
         let mut plugin_folders = searched.clone();
         plugin_folders.push(root.join(OWN_FOLDER));
-        let plugins = Plugins::new(&searched, config.limits, machine.user.cache.clone())?;
+        let added = Shelf::new(&root, &machine.user, config.limits).packages(audience).await?;
+        let plugins =
+            Plugins::with_added(&searched, added, config.limits, machine.user.cache.clone())?;
         // A plugin's folder may be a link, and what it leads to needs the same guard.
         let linked: Vec<_> =
             plugin_folders.iter().filter_map(|folder| paths::resolve(folder).ok()).collect();

@@ -12,6 +12,8 @@ pub const MANIFEST_SECTION: &str = "planbox-manifest";
 pub struct Outline<'a> {
     pub manifest: Option<&'a [u8]>,
     pub roles: Vec<Role>,
+    pub imports: Vec<&'a str>,
+    pub exports: Vec<&'a str>,
 }
 
 pub fn outline(bytes: &[u8]) -> anyhow::Result<Outline<'_>> {
@@ -42,14 +44,19 @@ fn scan<'a>(mut rest: &'a [u8], outline: &mut Outline<'a>) -> anyhow::Result<()>
             }
             Payload::ComponentExportSection(exports) if outer.is_empty() => {
                 for export in exports {
-                    let interface = export?
-                        .name
-                        .name
+                    let name = export?.name.name;
+                    outline.exports.push(name);
+                    let interface = name
                         .strip_prefix("planbox:plugin/")
                         .and_then(|name| name.split('@').next());
                     outline
                         .roles
                         .extend(Role::ALL.into_iter().find(|role| Some(role.name()) == interface));
+                }
+            }
+            Payload::ComponentImportSection(imports) if outer.is_empty() => {
+                for import in imports {
+                    outline.imports.push(import?.name.name);
                 }
             }
             // Most of the file, and every built-in is outlined at each start.

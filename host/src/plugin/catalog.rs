@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use bytes::Bytes;
 use indexmap::IndexMap;
 
 use super::manifest::{self, Entry, Manifest};
@@ -18,13 +19,13 @@ const BUILT_INS: &[&[u8]] = &include!(concat!(env!("OUT_DIR"), "/built_ins.rs"))
 /// Searched in this order, in the project and then beside the plan.
 pub const FOLDERS: [&str; 4] = ["plugins", "skills", ".agents/skills", ".claude/skills"];
 
-const DEFAULT_COMPONENT: &str = "plugin.wasm";
+pub const DEFAULT_COMPONENT: &str = "plugin.wasm";
 const MAX_TEXT_SIZE: u64 = 4 << 20;
 
 /// A component or a `SKILL.md`, and the names that it serves.
 #[derive(Debug)]
 pub struct Package {
-    /// Its folder or lone file. `None` for a built-in.
+    /// Its folder or lone file. `None` for a built-in or added one, which has no home to read.
     pub location: Option<PathBuf>,
     pub manifest: Manifest,
     pub code: Code,
@@ -36,6 +37,11 @@ pub struct Package {
 pub enum Code {
     BuiltIn(&'static [u8]),
     File(PathBuf),
+    /// Held from when its digest was verified, so that nothing can change it before it runs.
+    Added {
+        bytes: Bytes,
+        origin: String,
+    },
     /// A `SKILL.md`, which another skill runs.
     Prompt,
 }
@@ -67,11 +73,13 @@ pub struct Catalog {
 }
 
 impl Package {
-    /// For messages: its path, or `built-in`.
+    /// For messages: its path or address, or `built-in`.
     pub fn origin(&self) -> String {
-        self.location
-            .as_ref()
-            .map_or_else(|| "built-in".to_owned(), |path| path.display().to_string())
+        match (&self.location, &self.code) {
+            (Some(path), _) => path.display().to_string(),
+            (None, Code::Added { origin, .. }) => origin.clone(),
+            (None, _) => "built-in".to_owned(),
+        }
     }
 
     /// The folder that it may read.
@@ -88,6 +96,13 @@ impl Package {
         let manifest =
             embedded_manifest(&binary::outline(bytes)?).context("it has no manifest")??;
         Ok(Self { location: None, manifest, code: Code::BuiltIn(bytes), description_digest: None })
+    }
+
+    /// A component from `plugin add`. Without a manifest, it serves `name`.
+    pub fn added(bytes: Bytes, name: &str, origin: String) -> anyhow::Result<Self> {
+        let manifest = lone_manifest(&bytes, name)?;
+        let code = Code::Added { bytes, origin };
+        Ok(Self { location: None, manifest, code, description_digest: None })
     }
 
     /// Reads the plugin at `path`, if that is a folder or file of one.
@@ -177,8 +192,9 @@ fn lone_manifest(bytes: &[u8], name: &str) -> anyhow::Result<Manifest> {
 }
 
 impl Catalog {
-    /// Looks through `folders` in order, and then the built-ins. A folder may itself be a plugin.
-    pub fn discover(folders: &[PathBuf], limits: &Limits) -> Self {
+    /// Looks through `folders` in order, then the `added`, and then the built-ins. A folder may
+    /// itself be a plugin.
+    pub fn discover(folders: &[PathBuf], added: Vec<Package>, limits: &Limits) -> Self {
         let mut catalog = Self::default();
         for folder in folders {
             match Package::at(folder, limits) {
@@ -190,6 +206,9 @@ impl Catalog {
                 }
                 itself => catalog.add(folder, itself),
             }
+        }
+        for package in added {
+            catalog.add(Path::new("added"), Ok(Some(package)));
         }
         for bytes in BUILT_INS {
             catalog.add(Path::new("built-in"), Package::built_in(bytes).map(Some));

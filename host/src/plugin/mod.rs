@@ -14,7 +14,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use tokio::sync::OnceCell;
 
-pub use catalog::{Catalog, Code, FOLDERS, Offer, Package};
+pub use catalog::{Catalog, Code, DEFAULT_COMPONENT, FOLDERS, Offer, Package, read_component};
 pub use manifest::{Entry, Role};
 pub use schema::InputSchema;
 
@@ -72,7 +72,16 @@ pub struct Plugins {
 
 impl Plugins {
     pub fn new(folders: &[PathBuf], limits: Limits, cache: PrivateDir) -> anyhow::Result<Self> {
-        let catalog = Catalog::discover(folders, &limits);
+        Self::with_added(folders, Vec::new(), limits, cache)
+    }
+
+    pub fn with_added(
+        folders: &[PathBuf],
+        added: Vec<Package>,
+        limits: Limits,
+        cache: PrivateDir,
+    ) -> anyhow::Result<Self> {
+        let catalog = Catalog::discover(folders, added, &limits);
         Ok(Self {
             catalog,
             sandbox: Sandbox::new(cache)?,
@@ -105,13 +114,14 @@ impl Plugins {
         let package = &offer.package;
         let runner = match package.code {
             Code::Prompt => &self.offer(Role::Skill, PROMPT_RUNNER)?.package,
-            Code::BuiltIn(_) | Code::File(_) => package,
+            Code::BuiltIn(_) | Code::File(_) | Code::Added { .. } => package,
         };
         let (bytes, source) = match &runner.code {
             Code::BuiltIn(bytes) => (Cow::Borrowed(*bytes), runner.origin()),
             Code::File(path) => {
                 (catalog::read_component(path, &self.limits)?.into(), path.display().to_string())
             }
+            Code::Added { bytes, origin } => (bytes.to_vec().into(), origin.clone()),
             Code::Prompt => bail!(
                 "`{PROMPT_RUNNER}` runs every SKILL.md, so it cannot be one; rename {}",
                 runner.origin()

@@ -10,12 +10,12 @@ use bytesize::ByteSize;
 use crate::capability::{Problem, Services};
 use crate::config::{self, Limits};
 use crate::grant::{self, Denial, Grant, Grants, Paths};
-use crate::paths;
 use crate::sync::Mutex;
 use crate::workspace::{self, ARTEFACTS, RUNS, runs};
+use crate::{paths, registry};
 
 /// Never written by a plugin, in any folder.
-pub const OWN_FILES: [&str; 2] = [config::FILE_NAME, "planbox.lock"];
+pub const OWN_FILES: [&str; 2] = [config::FILE_NAME, registry::LOCK_FILE];
 
 /// The places of one run that have rules of their own.
 #[derive(Debug, Default)]

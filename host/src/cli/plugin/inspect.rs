@@ -22,7 +22,7 @@ pub struct InspectArgs {
 }
 
 pub async fn inspect(machine: &Machine, args: InspectArgs) -> anyhow::Result<Exit> {
-    let project = args.project.open(machine)?;
+    let project = args.project.open(machine).await?;
     let (name, limits) = (args.plugin.as_str(), project.config.limits);
     let (plugins, served): (_, Vec<(Role, String)>) = if name.contains(['/', '.']) {
         let path = machine.current_dir.join(name);

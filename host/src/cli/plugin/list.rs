@@ -28,8 +28,8 @@ struct Listed<'a> {
     hides: Vec<String>,
 }
 
-pub fn list(machine: &Machine, args: &ListArgs) -> anyhow::Result<Exit> {
-    let project = args.project.open(machine)?;
+pub async fn list(machine: &Machine, args: &ListArgs) -> anyhow::Result<Exit> {
+    let project = args.project.open(machine).await?;
     let catalog = &project.plugins.catalog;
     let usable = catalog.offers().filter(|&(role, name, _)| catalog.find(role, name).is_ok());
     let mut listed: Vec<_> = usable

@@ -1,7 +1,9 @@
 //! `plugin` and its subcommands.
 
+mod add;
 mod inspect;
 mod list;
+mod push;
 
 use clap::Subcommand;
 
@@ -18,11 +20,27 @@ pub enum Command {
         after_help = "Examples:\n  planbox plugin inspect glob\n  planbox plugin inspect ./my-validator.wasm"
     )]
     Inspect(inspect::InspectArgs),
+    /// Add a plugin from a file, a URL or a registry, and pin it in planbox.lock
+    #[command(
+        after_help = "Examples:\n  planbox plugin add oci://registry.example/team/no-todo:1.0\n  planbox plugin add ../no-todo"
+    )]
+    Add(add::AddArgs),
+    /// Remove an added plugin
+    #[command(after_help = "Example:\n  planbox plugin remove no-todo")]
+    Remove(add::RemoveArgs),
+    /// Publish a plugin to an OCI registry
+    #[command(
+        after_help = "Example:\n  planbox plugin push no-todo oci://registry.example/team/no-todo:1.0"
+    )]
+    Push(push::PushArgs),
 }
 
 pub async fn dispatch(machine: &Machine, command: Command) -> anyhow::Result<Exit> {
     match command {
-        Command::List(args) => list::list(machine, &args),
+        Command::List(args) => list::list(machine, &args).await,
         Command::Inspect(args) => inspect::inspect(machine, args).await,
+        Command::Add(args) => add::add(machine, args).await,
+        Command::Remove(args) => add::remove(machine, &args),
+        Command::Push(args) => push::push(machine, args).await,
     }
 }
