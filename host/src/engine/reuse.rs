@@ -140,11 +140,8 @@ impl Instance<'_> {
             .iter()
             .flat_map(|ended| &ended.files)
             .find_map(|[_, result]| result.parent());
-        let copy = Transcriber {
-            services,
-            donor,
-            moved: was_in.map(|old| (old, self.identity.folder.as_path())),
-        };
+        let folder = self.identity.folder.clone();
+        let copy = Transcriber { services, donor, moved: was_in.map(|old| (old, folder.as_path())) };
         let started = InstanceStarted {
             at: past.started.at,
             watched: past.started.watched,
