@@ -149,9 +149,14 @@ fn secrets_and_git_need_a_grant_that_names_them() {
     ];
     for path in SECRETS {
         project.write(path, "KEY=old-value");
-        cases.extend([read(path), write(path), remove(path)].map(|step| (step, denied("it needs"))));
+        cases
+            .extend([read(path), write(path), remove(path)].map(|step| (step, denied("it needs"))));
     }
-    check(&project, &[&EVERYTHING[..], &allowing(&["all", "read:**", "write:**"])].concat(), &cases);
+    check(
+        &project,
+        &[&EVERYTHING[..], &allowing(&["all", "read:**", "write:**"])].concat(),
+        &cases,
+    );
 
     let cases = [
         (read(".env"), gives("KEY=old-value")),
@@ -252,7 +257,9 @@ fn no_grant_opens_the_rest_of_the_workspace() {
         (write("${workspace}/artefacts/probe.txt"), denied("reserved for a task's output")),
         (write("${workspace}/artefacts/PROBE.txt/a"), denied("reserved for a task's output")),
     ];
-    for path in ["report.yaml", "journal.jsonl", "runs/probe/return.json", "artefacts", "artefacts/../a"] {
+    for path in
+        ["report.yaml", "journal.jsonl", "runs/probe/return.json", "artefacts", "artefacts/../a"]
+    {
         let path = format!("${{workspace}}/{path}");
         cases.extend([write(&path), remove(&path)].map(|step| (step, denied("only new files"))));
     }
@@ -274,7 +281,8 @@ fn an_artefact_belongs_to_the_instance_that_wrote_it() {
         (write(artefact("second.md")), DONE),
     ];
     let steps = Vec::from_iter(cases.iter().map(|(step, _)| step));
-    let crashes_once = json!([write(artefact("first.md")), "must", { "in_attempt": [1, [{ "panic": "once" }]] }]);
+    let crashes_once =
+        json!([write(artefact("first.md")), "must", { "in_attempt": [1, [{ "panic": "once" }]] }]);
     let tasks = json!([
         { "id": "first", "skill": "probe", "inputs": { "steps": crashes_once } },
         { "id": "second", "skill": "probe", "depends_on": ["first"], "inputs": { "steps": steps } },
@@ -287,7 +295,8 @@ fn an_artefact_belongs_to_the_instance_that_wrote_it() {
 
 #[test]
 fn other_runs_do_not_exist_without_a_grant_that_names_them() {
-    let project = Project::with_plan("tasks: [{id: earlier, skill: mock-emit, inputs: {output: old}}]");
+    let project =
+        Project::with_plan("tasks: [{id: earlier, skill: mock-emit, inputs: {output: old}}]");
     let usual = project.run(&[]).exits(0).workspace().join("artefacts/earlier.txt");
     project.run(&["--workspace", "kept"]).exits(0);
     let chosen = Path::new("kept/artefacts/earlier.txt");

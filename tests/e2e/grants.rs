@@ -106,7 +106,8 @@ fn env_gives_that_variable_and_its_value_is_stored_nowhere() {
     let ran = check(&project, &allowing(&["env:TOKEN", "write:copy.txt"]), &cases);
     assert_eq!(project.read("copy.txt"), "hunter2-token");
     assert_eq!(ran.task("probe")["denials"][0]["grant"], "env:OTHER");
-    let found = project.program("grep").args(["-rl", "hunter2"]).arg(ran.workspace()).output().unwrap();
+    let found =
+        project.program("grep").args(["-rl", "hunter2"]).arg(ran.workspace()).output().unwrap();
     assert_eq!(found.status.code(), Some(1), "{found:?}");
     assert!(!ran.stderr.contains("hunter2"));
 }
@@ -170,7 +171,8 @@ fn a_child_never_has_more_than_its_caller() {
         ("probe", "write:out/**", "write:**", "the task's `allow` leaves it out"),
         ("probe", "all", "write:out/**", "it needs --allow write:src/a"),
     ] {
-        let task = json!({ "id": "a", "skill": skill, "allow": [allow], "inputs": { "steps": steps } });
+        let task =
+            json!({ "id": "a", "skill": skill, "allow": [allow], "inputs": { "steps": steps } });
         project.install("probe").plan(&format!("tasks: [{task}]"));
         let ran = project.run(&allowing(&[grant])).exits(0);
         let results = &output(&ran, "a")[0]["outputs"]["c"][0]["outputs"]["c"];
@@ -198,7 +200,10 @@ const NEEDY: &str = "
 #[test]
 fn a_missing_grant_stops_the_run_before_any_task_with_the_exact_flags() {
     let project = Project::with_plan(NEEDY);
-    let ran = project.run(&["--yes"]).exits(2).says("add --allow 'write:my notes.txt' --allow run:echo\n");
+    let ran = project
+        .run(&["--yes"])
+        .exits(2)
+        .says("add --allow 'write:my notes.txt' --allow run:echo\n");
     assert_eq!(ran.report()["status"], "aborted");
     assert_eq!(ran.task("first")["status"], "skipped");
     project.run(&allowing(&["run:echo"])).exits(2).says("add --allow 'write:my notes.txt'\n");
@@ -218,10 +223,15 @@ fn check_lists_the_grants_that_a_plan_needs() {
 
 #[test]
 fn a_mistaken_or_hopeless_allow_is_refused() {
-    let plan = |allow| format!("tasks: [{{id: a, skill: command, allow: [{allow}], inputs: {{argv: [echo]}}}}]");
+    let plan = |allow| {
+        format!("tasks: [{{id: a, skill: command, allow: [{allow}], inputs: {{argv: [echo]}}}}]")
+    };
     let project = Project::with_plan(&plan("'run:git'"));
     project.run(&allowing(&["all"])).exits(2).says("the task's `allow` leaves it out");
-    project.run(&allowing(&["wirte:src"])).exits(2).says("`wirte:src` is not a grant: write read:GLOB");
+    project
+        .run(&allowing(&["wirte:src"]))
+        .exits(2)
+        .says("`wirte:src` is not a grant: write read:GLOB");
     project.plan(&plan("run")).run(&[]).exits(2).says("`run` is not a grant").says("plan.yaml:4");
 }
 
@@ -230,7 +240,12 @@ fn terminal_escapes_from_a_plugin_stay_text() {
     const ESCAPES: &str = "a\u{1b}[2J\u{1b}]0;title\u{7}\u{9b}31m\r\u{202e}z";
     let project = Project::new();
     let quoted = r#""a\u001b[2J\u001b]0;title\u0007\u009b31m\r\u202ez""#;
-    install_with(&project, "plugins/loud", "probe", &format!("[skills.loud]\ndescription = {quoted}"));
+    install_with(
+        &project,
+        "plugins/loud",
+        "probe",
+        &format!("[skills.loud]\ndescription = {quoted}"),
+    );
     project.write("plugins/bad\u{1b}[2J.wasm", "no component").plan(&format!(
         "tasks:
   - {{id: a, skill: loud, inputs: {{steps: [{{log: {quoted}}}], blocked: {quoted}}}}}

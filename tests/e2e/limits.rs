@@ -95,7 +95,13 @@ fn output_size() {
 #[test]
 fn a_flood_of_output_is_refused_before_it_is_copied() {
     let limits = "output_size = '1 KiB'\nfile_size = '1 KiB'";
-    check(limits, "output", 1, 100 << 20, "handed over more than 1.0 KiB at once (limits.output_size)");
+    check(
+        limits,
+        "output",
+        1,
+        100 << 20,
+        "handed over more than 1.0 KiB at once (limits.output_size)",
+    );
 }
 
 #[test]
@@ -176,7 +182,9 @@ fn instances() {
 #[test]
 fn plan_size() {
     let project = project("plan_size = '1 KiB'");
-    let plan = |size| format!("tasks: [{{id: a, skill: mock-emit, inputs: {{output: {}}}}}]", "x".repeat(size));
+    let plan = |size| {
+        format!("tasks: [{{id: a, skill: mock-emit, inputs: {{output: {}}}}}]", "x".repeat(size))
+    };
     project.plan(&plan(500)).run(&[]).exits(0);
     project.plan(&plan(1000)).run(&[]).exits(2).says("larger than 1.0 KiB (limits.plan_size)");
 }
@@ -187,7 +195,12 @@ fn component_size() {
     let plan = "tasks: [{id: a, skill: unruly, inputs: {act: behave}}]";
     project(&format!("component_size = {size}")).plan(plan).run(&[]).exits(0);
     let project = project(&format!("component_size = {}", size - 1));
-    project.plan(plan).run(&[]).exits(2).says("unruly.wasm is larger than").says("(limits.component_size)");
+    project
+        .plan(plan)
+        .run(&[])
+        .exits(2)
+        .says("unruly.wasm is larger than")
+        .says("(limits.component_size)");
 }
 
 #[test]
@@ -206,7 +219,8 @@ fn a_manifest_can_lower_a_limit_but_not_raise_one() {
     let limits = "[limits]\nmemory = '1 GiB'\noutput_size = 10\n[skills.unruly]";
     install_with(&project, "plugins/own", "unruly", limits);
     let ran = run_beside_others(&project, skill("allocate", 17 << 20), "");
-    assert_contained(ran, "failed", "more than 16.0 MiB").says("asks for higher limits than it gets");
+    assert_contained(ran, "failed", "more than 16.0 MiB")
+        .says("asks for higher limits than it gets");
     let ran = run_beside_others(&project, skill("output", 11), "");
     assert_contained(ran, "failed", "returned more than 10 B");
 }
@@ -233,7 +247,8 @@ const CRASHES: [(&str, Option<u32>, &str); 7] = [
     ("allocate", None, "(limits.memory)"),
     ("output", Some(10 << 20), "(limits.output_size)"),
 ];
-const TIGHT: &str = "cpu_time = '500ms'\nmemory = '64 MiB'\noutput_size = '1 MiB'\nfile_size = '1 MiB'";
+const TIGHT: &str =
+    "cpu_time = '500ms'\nmemory = '64 MiB'\noutput_size = '1 MiB'\nfile_size = '1 MiB'";
 
 #[test]
 fn a_skill_that_crashes_runs_once_more_and_then_fails() {
@@ -241,7 +256,8 @@ fn a_skill_that_crashes_runs_once_more_and_then_fails() {
     for (act, count, reason) in CRASHES {
         let ran = run_beside_others(&project, skill(act, count), "");
         let attempts = &assert_contained(ran, "failed", reason).task("it")["attempts"];
-        let decisions: Vec<_> = attempts.as_array().unwrap().iter().map(|it| &it["decision"]).collect();
+        let decisions: Vec<_> =
+            attempts.as_array().unwrap().iter().map(|it| &it["decision"]).collect();
         assert_eq!(decisions, ["run_again", "skip_dependents"], "{act}");
     }
 }
@@ -290,7 +306,8 @@ fn a_policy_cannot_retry_for_ever() {
 fn a_helper_that_crashes_blocks_its_task() {
     let project = project(TIGHT);
     for (act, count, reason) in CRASHES {
-        let task = json!({ "skill": "mock-emit", "inputs": { "output": "${inputs.order | unruly}" } });
+        let task =
+            json!({ "skill": "mock-emit", "inputs": { "output": "${inputs.order | unruly}" } });
         let inputs = format!("inputs: {}", json!({ "order": { "act": act, "count": count } }));
         assert_contained(run_beside_others(&project, task, &inputs), "blocked", reason);
     }

@@ -41,7 +41,8 @@ fn inspect(project: &Project, name: &str, args: &[&str]) -> Value {
 
 #[test]
 fn the_first_folder_that_has_a_name_wins() {
-    let project = Project::with_plan("tasks: [{id: a, skill: mock-emit, inputs: {output: built-in}}]");
+    let project =
+        Project::with_plan("tasks: [{id: a, skill: mock-emit, inputs: {output: built-in}}]");
     let folders = ["z", "a", "plugins", "skills", ".agents/skills", ".claude/skills"];
     let files = folders.map(|folder| project.root.join(folder).join("mock-emit.wasm"));
     files.iter().for_each(|file| _ = project.write(file, hand_made("", SKILL, ANSWER)));
@@ -132,12 +133,20 @@ fn with_manifest(manifest: impl AsRef<[u8]>) -> Project {
 
 #[test]
 fn a_manifest_may_be_saved_in_any_usual_way() {
-    let clean = "manifest_version = 1\n\n[skills.mine]\ndescription = 'Café'\nrequests = ['run:git']\n";
+    let clean =
+        "manifest_version = 1\n\n[skills.mine]\ndescription = 'Café'\nrequests = ['run:git']\n";
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved = [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), format!("# Mine\n\n{}", clean.trim())];
+    let saved = [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+        format!("# Mine\n\n{}", clean.trim()),
+    ];
     for manifest in saved.map(String::into_bytes).into_iter().chain([utf16]) {
         let found = inspect(&with_manifest(manifest), "mine", &[]);
-        assert_eq!((&found["description"], &found["requests"]), (&json!("Café"), &json!(["run:git"])));
+        assert_eq!(
+            (&found["description"], &found["requests"]),
+            (&json!("Café"), &json!(["run:git"]))
+        );
     }
 }
 
@@ -154,7 +163,10 @@ fn a_mistake_in_a_manifest_is_named() {
         (v1("[skills.mine]\n[skills.'../a']"), "a name may hold only"),
         (v1("[skills.mine]\n[validators.v]\nextension = '../a'"), "write `extension` as letters"),
         (v1("[skills.mine]\ninput_schema = {type = 7}"), "its input_schema is not valid"),
-        (v1("component = 'out/mine.wasm'\n[skills.mine]"), "mine.wasm is missing; build the plugin"),
+        (
+            v1("component = 'out/mine.wasm'\n[skills.mine]"),
+            "mine.wasm is missing; build the plugin",
+        ),
         (v1("[validators.mine]"), "does not export `planbox:plugin/validator@1.0.0`"),
     ] {
         with_manifest(manifest).planbox(&["plugin", "inspect", "mine"]).exits(2).says(said);
@@ -172,7 +184,8 @@ fn a_folder_that_lacks_its_manifest_says_so() {
 
 #[test]
 fn an_input_schema_is_checked_before_the_run() {
-    let schema = "input_schema = {properties = {path = {type = 'string'}}, additionalProperties = false}";
+    let schema =
+        "input_schema = {properties = {path = {type = 'string'}}, additionalProperties = false}";
     let project = with_manifest(format!("manifest_version = 1\n[skills.mine]\n{schema}"));
     project.planbox(&["call", "mine", "-i", "path=a"]).exits(0);
     project.planbox(&["call", "mine", "-i", "paht=a"]).exits(2).says("did you mean `path`?");

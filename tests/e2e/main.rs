@@ -5,24 +5,24 @@
 
 pub mod support;
 
+mod agent_loop;
 mod agent_programs;
 mod backends;
 mod budgets;
-mod local_model;
-mod quotas;
-mod agent_loop;
 mod code_review;
 mod doc_audit;
 mod effects;
-mod judge;
-mod pharaoh_skills;
-mod prompt_skills;
-mod skills;
-mod gate;
 mod files;
+mod gate;
 mod grants;
+mod judge;
 mod limits;
 mod loading;
+mod local_model;
+mod pharaoh_skills;
+mod prompt_skills;
+mod quotas;
+mod skills;
 mod smoke;
 mod third_party;
 mod trust;

@@ -53,9 +53,10 @@ fn a_skill_a_validator_and_a_policy_work_without_rebuilding_the_host() {
             "package = {{ name = '{name}', edition = '2024' }}\nlib.crate-type = ['cdylib']\n\
              dependencies.planbox-sdk.path = {sdk}"
         );
-        project
-            .write(project.outside.join(name).join("Cargo.toml"), manifest)
-            .write(project.outside.join(name).join("src/lib.rs"), format!("use planbox_sdk::*;{code}"));
+        project.write(project.outside.join(name).join("Cargo.toml"), manifest).write(
+            project.outside.join(name).join("src/lib.rs"),
+            format!("use planbox_sdk::*;{code}"),
+        );
     }
     let workspace = "[workspace]\nresolver = '3'\nmembers = ['shout', 'loud', 'retry']";
     project.write("../outside/Cargo.toml", workspace).write("in.txt", "hello");

@@ -70,7 +70,9 @@ fn trust_ends_with_a_change_or_a_revocation() {
 #[test]
 fn trust_is_for_one_folder() {
     let project = cloned(ALLOWS_ECHO);
-    project.write("copy/planbox.toml", ALLOWS_ECHO).write("copy/plan.yaml", project.read("plan.yaml"));
+    project
+        .write("copy/planbox.toml", ALLOWS_ECHO)
+        .write("copy/plan.yaml", project.read("plan.yaml"));
     project.planbox(&["trust"]).exits(0);
     project.planbox(&["run", "copy/plan.yaml"]).exits(2).says("copy/planbox.toml is not trusted");
     project.planbox(&["trust", "--project-root", "copy"]).exits(0);
@@ -86,7 +88,9 @@ fn the_users_file_and_one_named_with_config_need_no_trust() {
 #[test]
 fn an_untrusted_file_can_lower_a_limit_but_not_raise_one() {
     let project = cloned("[limits]\nmemory = '8 GiB'\noutput_size = '1 KiB'");
-    let limits = || project.planbox(&["plugin", "inspect", "mock-emit"]).exits(0).result()[0]["limits"].take();
+    let limits = || {
+        project.planbox(&["plugin", "inspect", "mock-emit"]).exits(0).result()[0]["limits"].take()
+    };
     assert_eq!([&limits()["memory"], &limits()["output_size"]], ["512.0 MiB", "1.0 KiB"]);
     project.planbox(&["trust"]).exits(0);
     assert_eq!(limits()["memory"], "8.0 GiB");
@@ -125,7 +129,8 @@ fn a_record_that_others_could_have_written_trusts_nothing() {
 
 #[test]
 fn doctor_says_what_each_tier_resolves_to_or_lacks() {
-    let tiers = ["haiku", "sonnet", "opus"].map(|tier| format!("[models.{tier}]\nbackend = 'command'\ncommand = ['cat']\n"));
+    let tiers = ["haiku", "sonnet", "opus"]
+        .map(|tier| format!("[models.{tier}]\nbackend = 'command'\ncommand = ['cat']\n"));
     let project = cloned(&format!("{ALLOWS_ECHO}{}", tiers.concat()));
     let found = project.planbox(&["doctor", "--json"]).exits(1).result();
     assert_has(&found["project_config"], "not trusted");
@@ -134,6 +139,9 @@ fn doctor_says_what_each_tier_resolves_to_or_lacks() {
 
     project.planbox(&["trust"]).exits(0);
     let found = project.planbox(&["doctor"]).exits(0).result();
-    assert_eq!((&found["project_config"], &found["grants"]), (&json!("in use"), &json!(["run:echo"])));
+    assert_eq!(
+        (&found["project_config"], &found["grants"]),
+        (&json!("in use"), &json!(["run:echo"]))
+    );
     assert_has(&found["tiers"]["sonnet"]["resolves_to"], "cat");
 }

@@ -48,7 +48,8 @@ fn standard_output_goes_to_the_log_up_to_its_limit() {
 fn it_sees_no_variable_argument_input_or_folder() {
     let mut project = Project::new();
     project.set_variable("TOKEN", "hunter2-token").install("wasi");
-    let ran = project.planbox_with_input(&["call", "wasi", "-i", "act=look", "--allow", "all"], "typed");
+    let ran =
+        project.planbox_with_input(&["call", "wasi", "-i", "act=look", "--allow", "all"], "typed");
     let nothing = json!({ "variables": [], "arguments": [], "stdin": [], "preopens": [] });
     assert_eq!(ran.exits(0).result()["output"], nothing);
 }
@@ -122,7 +123,12 @@ fn open_files_are_limited() {
     let project = Project::new();
     project.write("data/in.txt", "inside");
     let hoard = json!({ "act": "hoard", "path": "in.txt" });
-    assert_fails(&project, &["mount:data"], hoard, "held more than 1024 files and other handles open");
+    assert_fails(
+        &project,
+        &["mount:data"],
+        hoard,
+        "held more than 1024 files and other handles open",
+    );
 }
 
 #[test]

@@ -7,8 +7,8 @@ use anyhow::{Context, bail, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
 
-use super::{cancel, doctor, plugin, replay, resume, run, trust, validate};
 use super::console::Console;
+use super::{cancel, doctor, plugin, replay, resume, run, trust, validate};
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
 use crate::grant::Grant;

@@ -77,7 +77,10 @@ impl<'a> Instance<'a> {
         self.next.tier = Some(past.started.tier.clone());
         self.interrupted = Some(past);
         let known = match self.begin_attempt().await {
-            Err(Stop::Diverged(why)) => return Ok(find(self, FindingKind::NotReplayable, why)),
+            Err(Stop::Diverged(why)) => {
+                find(self, FindingKind::NotReplayable, why);
+                return Ok(());
+            }
             known => known?,
         };
 

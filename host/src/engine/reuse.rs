@@ -141,7 +141,8 @@ impl Instance<'_> {
             .flat_map(|ended| &ended.files)
             .find_map(|[_, result]| result.parent());
         let folder = self.identity.folder.clone();
-        let copy = Transcriber { services, donor, moved: was_in.map(|old| (old, folder.as_path())) };
+        let copy =
+            Transcriber { services, donor, moved: was_in.map(|old| (old, folder.as_path())) };
         let started = InstanceStarted {
             at: past.started.at,
             watched: past.started.watched,

@@ -62,7 +62,11 @@ fn a_grant_covers_what_it_names_and_no_more() {
         ("write:**/*.md", &["write:a.md", "write:docs/**/*.md"], &["write:docs/**", "write:/a.md"]),
         ("write:*", &["write:a/b"], &["write:../a", "write:.env", "write:plugins/a"]),
         ("write:/**", &["write:/q/a"], &["write:/q/.ssh/a", "write:.git/a", "write:plugins/a"]),
-        ("write:plugins/a/**", &["write:plugins/a/b"], &["write:plugins/b", "write:plugins/a/.env"]),
+        (
+            "write:plugins/a/**",
+            &["write:plugins/a/b"],
+            &["write:plugins/b", "write:plugins/a/.env"],
+        ),
         ("read:**/.env*", &["read:a/.env.local"], &["read:.git/.env", "read:.env.key"]),
         ("mount:a", &["mount:a", "mount:a/b"], &["mount:a:rw", "mount:ab", "read:a"]),
         ("mount:a:rw", &["mount:a", "mount:a:rw"], &["mount:.", "write:a"]),

@@ -54,8 +54,9 @@ fn the_mode_is_the_override_else_the_tasks_else_the_plans_else_asked_for() {
         (None, "", list, None),
     ];
     for (mode, defaults, fields, expected) in cases {
-        let body =
-            format!("defaults: {{{defaults}}}\ntasks: [{{id: a, skill: s, inputs: {{}}, {fields}}}]");
+        let body = format!(
+            "defaults: {{{defaults}}}\ntasks: [{{id: a, skill: s, inputs: {{}}, {fields}}}]"
+        );
         let plan = sound(&body, &Settings { mode, ..Settings::default() });
         let dispatch = plan.tasks[0].dispatch.as_ref();
         assert_eq!(dispatch.map(|it| (it.mode, it.source)), expected, "{body}");

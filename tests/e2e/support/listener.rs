@@ -15,8 +15,9 @@ impl Listener {
         let socket = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, heads) = (socket.local_addr().unwrap().port(), Arc::<Mutex<Vec<_>>>::default());
         let length = body.len();
-        let response =
-            format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}");
+        let response = format!(
+            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}"
+        );
         let kept = Arc::clone(&heads);
         std::thread::spawn(move || {
             for mut stream in socket.incoming().flatten() {

@@ -1,11 +1,11 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
 pub mod fake_agent;
+pub mod listener;
 pub mod model_server;
+pub mod probe;
 pub mod prompting;
 mod terminal;
-pub mod listener;
-pub mod probe;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -40,39 +40,40 @@ pub fn assert_came_to(result: &Value, (step, expected): &(Value, Expect)) {
     }
 }
 
-    /// Takes the steps in a task `probe`, and checks what came of each.
-    #[track_caller]
-    pub fn check(project: &Project, args: &[&str], cases: &[(Value, Expect)]) -> Ran {
-        check_as(project, json!({}), args, cases)
-    }
+/// Takes the steps in a task `probe`, and checks what came of each.
+#[track_caller]
+pub fn check(project: &Project, args: &[&str], cases: &[(Value, Expect)]) -> Ran {
+    check_as(project, json!({}), args, cases)
+}
 
-    /// The same, with more or other `fields` for the task.
-    #[track_caller]
-    pub fn check_as(project: &Project, fields: Value, args: &[&str], cases: &[(Value, Expect)]) -> Ran {
-        let steps: Vec<_> = cases.iter().map(|(step, _)| step).collect();
-        let mut task = json!({ "id": "probe", "skill": "probe", "inputs": { "steps": steps } });
-        task.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        let ran = project.install("probe").plan(&format!("tasks: [{task}]")).run(args).exits(0);
-        let results = output(&ran, "probe");
-        assert_eq!(results.as_array().unwrap().len(), cases.len());
-        for (index, case) in cases.iter().enumerate() {
-            assert_came_to(&results[index], case);
-        }
-        ran
+/// The same, with more or other `fields` for the task.
+#[track_caller]
+pub fn check_as(project: &Project, fields: Value, args: &[&str], cases: &[(Value, Expect)]) -> Ran {
+    let steps: Vec<_> = cases.iter().map(|(step, _)| step).collect();
+    let mut task = json!({ "id": "probe", "skill": "probe", "inputs": { "steps": steps } });
+    task.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    let ran = project.install("probe").plan(&format!("tasks: [{task}]")).run(args).exits(0);
+    let results = output(&ran, "probe");
+    assert_eq!(results.as_array().unwrap().len(), cases.len());
+    for (index, case) in cases.iter().enumerate() {
+        assert_came_to(&results[index], case);
     }
+    ran
+}
 
-    /// Installs a test component in a folder, under a manifest of the test's own.
-    pub fn install_with(project: &Project, folder: &str, component: &str, manifest: &str) {
-        project.write(format!("{folder}/plugin.wasm"), component_bytes(component))
-            .write(format!("{folder}/plugin.toml"), format!("manifest_version = 1\n{manifest}\n"));
-    }
+/// Installs a test component in a folder, under a manifest of the test's own.
+pub fn install_with(project: &Project, folder: &str, component: &str, manifest: &str) {
+    project
+        .write(format!("{folder}/plugin.wasm"), component_bytes(component))
+        .write(format!("{folder}/plugin.toml"), format!("manifest_version = 1\n{manifest}\n"));
+}
 
-    /// A symbolic link at `path`.
-    pub fn link(project: &Project, path: &str, target: impl AsRef<std::path::Path>) {
-        let path = project.root.join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::os::unix::fs::symlink(target, path).unwrap();
-    }
+/// A symbolic link at `path`.
+pub fn link(project: &Project, path: &str, target: impl AsRef<std::path::Path>) {
+    let path = project.root.join(path);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(target, path).unwrap();
+}
 
 pub fn component_bytes(component: &str) -> Vec<u8> {
     let path = format!("tests/components/dist/test-{component}.wasm");

@@ -88,6 +88,15 @@ impl<'a> Terminal<'a> {
     }
 }
 
+impl Project {
+    /// `planbox run plan.yaml` on a terminal, with these answers typed ahead.
+    pub fn run_typing(&self, args: &[&str], answers: &[&str]) -> Ran {
+        let mut terminal = Terminal::start(self, &[&["run", "plan.yaml"], args].concat());
+        terminal.press(&(answers.join("\n") + "\n"));
+        terminal.finish()
+    }
+}
+
 fn open(path: PathBuf) -> File {
     File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path).unwrap()
 }

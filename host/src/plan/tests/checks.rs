@@ -172,7 +172,10 @@ fn refs_in_inputs() {
 #[test]
 fn validation_rules() {
     let cases = [
-        ("task_output: '${frist}', schema: v", "unknown_task - validation[0].task_output: `first`?"),
+        (
+            "task_output: '${frist}', schema: v",
+            "unknown_task - validation[0].task_output: `first`?",
+        ),
         ("task_output: first, schema: v", "invalid_ref - validation[0].task_output: `${task}`"),
         ("task_output: '${first.x}', schema: v", "invalid_ref - validation[0].task_output: whole"),
         ("task_output: '${first}'", "schema_violation - validation[0]: the field `schema`"),
@@ -228,7 +231,8 @@ fn lenient_tolerates_odd_ids_and_uneven_groups() {
 #[test]
 fn lenient_tolerates_nothing_else() {
     let lenient = Settings { lenient: true, ..Settings::default() };
-    let unsafe_ids = ["..", "a/b", "a.txt", "", &"a".repeat(129)].map(|id| (id, "cannot name a file"));
+    let long = "a".repeat(129);
+    let unsafe_ids = ["..", "a/b", "a.txt", "", &long].map(|id| (id, "cannot name a file"));
     let reserved = super::super::refs::RESERVED.map(|id| (id, "is reserved"));
     for (id, fault) in unsafe_ids.into_iter().chain(reserved) {
         let expected = format!("5 schema_violation {id} id: {fault}");

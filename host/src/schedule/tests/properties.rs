@@ -80,7 +80,8 @@ impl Driver<'_> {
         assert_eq!(unit, self.started[task], "a unit ran twice or out of turn");
         self.started[task] += 1;
         self.live[task] += 1;
-        let (order, (tally, asks)) = (self.scripts[task].shape.order, self.scripts[task].units[unit]);
+        let (order, (tally, asks)) =
+            (self.scripts[task].shape.order, self.scripts[task].units[unit]);
         assert!(self.live[task] <= if let Concurrent(limit) = order { limit } else { 1 });
         if order == Inline {
             assert_eq!(self.in_lane.replace(task), None, "two inline tasks overlap");

@@ -87,7 +87,8 @@ fn recurse<const FRAME: usize>(depth: usize) -> usize {
 fn nest(count: usize) -> Result<()> {
     let child =
         json!({ "id": "deeper", "skill": "unruly", "inputs": { "act": "nest", "count": count } });
-    let reason = tasks::run(&json!({ "tasks": [child] }))?.tasks.into_values().find_map(|task| task.reason);
+    let reason =
+        tasks::run(&json!({ "tasks": [child] }))?.tasks.into_values().find_map(|task| task.reason);
     reason.map_or(Ok(()), |reason| Err(Error::failed(reason)))
 }
 

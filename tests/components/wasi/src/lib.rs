@@ -15,22 +15,39 @@ use wasip2::sockets::{instance_network, ip_name_lookup, tcp_create_socket, udp_c
 #[derive(Deserialize)]
 #[serde(tag = "act", rename_all = "snake_case")]
 enum Act {
-    Exit { success: bool },
+    Exit {
+        success: bool,
+    },
     /// Prints this many lines of 1,000 bytes.
-    Print { lines: usize },
+    Print {
+        lines: usize,
+    },
     /// Gives its variables, arguments, standard input and preopens.
     Look,
     /// `path` is within the first preopen.
-    Read { path: String },
-    Write { path: String, text: String },
+    Read {
+        path: String,
+    },
+    Write {
+        path: String,
+        text: String,
+    },
     /// Opens `path` until that fails.
-    Hoard { path: String },
+    Hoard {
+        path: String,
+    },
     /// Reads both clocks and draws random bytes, asks `question` if there is one, and gives it all.
-    Sample { question: Option<String> },
+    Sample {
+        question: Option<String>,
+    },
     /// Tries a loopback port over TCP and UDP, and looks up `localhost`.
-    Connect { port: u16 },
+    Connect {
+        port: u16,
+    },
     /// Sends a request to a loopback port through `wasi:http`.
-    Http { port: u16 },
+    Http {
+        port: u16,
+    },
 }
 
 struct Wasi;
