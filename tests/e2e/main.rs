@@ -22,6 +22,7 @@ mod local_model;
 mod pharaoh_skills;
 mod prompt_skills;
 mod quotas;
+mod recovery;
 mod skills;
 mod smoke;
 mod third_party;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::inputs::SharedInputs;
 use super::resolve::{Resolver, Unresolved, unresolved};
 use super::stage::Stage;
 use super::unit::Unit;
@@ -39,6 +40,7 @@ pub struct Expansion {
     pub decision: Option<ModeDecision>,
     /// Why the list could not be had. The task then has one instance, which goes to its policy.
     pub unresolved: Option<String>,
+    pub shared_inputs: SharedInputs,
     keys: OnceLock<HashSet<String>>,
 }
 

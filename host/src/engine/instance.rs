@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::attempt::Current;
@@ -17,7 +18,7 @@ use crate::halt::Stop;
 use crate::plan::Output;
 use crate::workspace::Written;
 use crate::workspace::history::PastAttempt;
-use crate::workspace::journal::{Entry, InstanceEnded, InstanceStarted, Line, NextAttempt};
+use crate::workspace::journal::{Entry, InstanceEnded, InstanceStarted, Line, NextAttempt, Stored};
 use crate::workspace::report::{self, InstanceReport, Status};
 
 pub struct Instance<'a> {
@@ -113,7 +114,7 @@ impl<'a> Instance<'a> {
                 Err(Unresolved::Stop(stop)) => return Err(stop),
             }
         }
-        let mut started = self.describe(inputs)?;
+        let mut started = self.describe(inputs);
         self.ended.report.started_at = Some(started.at);
         if !self.recover(&mut started).await? {
             self.ended.line = Some(self.services().record(&Entry::Instance(started))?);
@@ -121,12 +122,12 @@ impl<'a> Instance<'a> {
         Ok(())
     }
 
-    async fn resolve(&self) -> Result<(Value, Resolved), Unresolved> {
+    async fn resolve(&self) -> Result<(IndexMap<String, Stored>, Resolved), Unresolved> {
         let task = self.unit.task();
         let resolver =
             Resolver { unit: self.unit, identity: &self.identity, item: self.item.value.as_ref() };
-        let inputs = resolver.template(&task.inputs).await?;
-        let mut resolved = Resolved { inputs: inputs.to_string().into(), ..Resolved::default() };
+        let inputs = resolver.inputs(&self.expansion.shared_inputs).await?;
+        let mut resolved = Resolved { inputs: inputs.json, ..Resolved::default() };
         for rule in &task.rules {
             resolved.validators.push(resolver.template(&rule.validator.config).await?);
         }
@@ -136,27 +137,18 @@ impl<'a> Instance<'a> {
         if let Some(globs) = &task.watched {
             resolved.watched = Some(resolver.template(globs).await?);
         }
-        Ok((inputs, resolved))
+        Ok((inputs.stored, resolved))
     }
 
     /// All that makes this instance the same as an earlier one, or not.
-    fn describe(&self, inputs: Option<Value>) -> Result<InstanceStarted, Stop> {
+    fn describe(&self, inputs: Option<IndexMap<String, Stored>>) -> InstanceStarted {
         let (services, task, cast) = (self.services(), self.unit.task(), self.unit.cast());
         let resolved = self.resolved.as_ref().ok();
         let validators: Vec<_> =
             task.rules.iter().map(|rule| &rule.validator.plugin.name).collect();
         let policies: Vec<_> = task.policies().map(|policy| &policy.plugin.name).collect();
         let digest = |value| Digest::of(services.portable.encode(value).to_string());
-        let inputs = match inputs {
-            Some(Value::Object(inputs)) => Some(
-                inputs
-                    .into_iter()
-                    .map(|(name, value)| Ok((name, services.store(value)?)))
-                    .collect::<Result<_, Stop>>()?,
-            ),
-            _ => None,
-        };
-        Ok(InstanceStarted {
+        InstanceStarted {
             scope: self.unit.stage.scope(),
             key: self.item.key.clone(),
             task: task.id.clone(),
@@ -168,7 +160,7 @@ impl<'a> Instance<'a> {
             watched: None,
             inputs,
             reused_from: None,
-        })
+        }
     }
 
     /// Writes the outputs, and only then journals that the instance has completed.

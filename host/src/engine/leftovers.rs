@@ -3,36 +3,27 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use super::changes::Changes;
+use super::recover::recorded_output;
 use crate::capability::Services;
 use crate::halt::Stop;
-use crate::plan::Plan;
+use crate::plan::{Output, Plan};
 use crate::sync::Mutex;
-use crate::workspace::journal::Kind;
+use crate::workspace::history::{History, PastInstance};
 
 /// Each task's output files as the last session left them.
 #[derive(Default)]
 pub struct Leftovers(Mutex<HashMap<String, Vec<PathBuf>>>);
 
 impl Leftovers {
-    /// Also gives plugins' artefacts back to their owners, and clears away removed tasks' outputs.
+    /// Also puts back what was lost, and clears away the outputs of tasks that were removed.
     pub fn gather(services: &Services, plan: &Plan) -> Result<Self, Stop> {
         let Some(history) = services.history.as_ref().filter(|_| !services.replaying) else {
             return Ok(Self::default());
         };
         let mut outputs: HashMap<String, Vec<PathBuf>> = HashMap::new();
         for past in history.instances(None) {
-            let effects = history.footprint(past).effects.into_iter();
-            for (_, write) in effects.filter(|(_, effect)| {
-                effect.request.kind == Kind::Write && effect.notes.denials.is_empty()
-            }) {
-                let request = services.load(history, &write.request.request)?;
-                let artefact = request["path"]
-                    .as_str()
-                    .and_then(|path| services.artefact_at(&services.absolute(path)));
-                artefact
-                    .into_iter()
-                    .for_each(|artefact| services.guard.inherit_claim(artefact, &past.started.key));
-            }
+            restore(services, history, past)?;
         }
         for (task, files) in history.output_files() {
             outputs.entry(task.to_owned()).or_default().extend_from_slice(files);
@@ -60,4 +51,29 @@ impl Leftovers {
                 .try_for_each(|path| services.workspace.move_aside(path)),
         )
     }
+}
+
+/// Only the journal is synced, so a power cut may have lost an instance's artefacts and the
+/// outputs of its children. Its own outputs are checked when its turn comes.
+fn restore(services: &Services, history: &History, past: &PastInstance) -> Result<(), Stop> {
+    let workspace = &services.workspace;
+    for (path, content) in Changes::of(services, history, past)?.into_artefacts(services) {
+        services.guard.inherit_claim(path.clone(), &past.started.key);
+        if workspace.has_lost(&path) {
+            services.stored(workspace.place(path, &content))?;
+        }
+    }
+    for ending in history.footprint(past).children.into_iter().flat_map(|child| &child.ended) {
+        if let Some(files @ [artefact, result]) = &ending.files
+            && files.iter().any(|file| workspace.has_lost(file))
+            && let Some(folder) = result.parent()
+            && let Some(passed) = recorded_output(services, history, ending)?
+        {
+            let output = Output::bind(&passed.text, passed.parsed);
+            let written =
+                workspace.write_outputs(artefact.clone(), &passed.text, folder, output.value());
+            services.stored(written)?;
+        }
+    }
+    Ok(())
 }

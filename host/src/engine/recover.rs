@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use serde_json::Value;
 
 use super::instance::{Instance, Passed};
+use crate::capability::Services;
 use crate::event::Event;
 use crate::grant::Denial;
 use crate::halt::Stop;
@@ -193,13 +194,8 @@ impl<'a> Instance<'a> {
         self.adopt_start(past);
         self.ended.report.attempts.clear();
         past.attempts.iter().try_for_each(|attempt| self.adopt_attempt(history, attempt))?;
-        if let Some(output) = &ending.output {
-            let parsed =
-                ending.parsed.as_ref().map(|parsed| services.load(history, parsed)).transpose()?;
-            self.place_outputs(Passed {
-                text: into_text(services.load(history, output)?),
-                parsed,
-            })?;
+        if let Some(passed) = recorded_output(services, history, ending)? {
+            self.place_outputs(passed)?;
         }
         let report = &mut self.ended.report;
         (report.status, report.reason, report.finished_at) =
@@ -242,6 +238,17 @@ impl<'a> Instance<'a> {
         }
         Ok(())
     }
+}
+
+pub fn recorded_output(
+    services: &Services,
+    history: &History,
+    ending: &InstanceEnded,
+) -> Result<Option<Passed>, Stop> {
+    let load = |stored| services.load(history, stored);
+    let Some(output) = &ending.output else { return Ok(None) };
+    let parsed = ending.parsed.as_ref().map(load).transpose()?;
+    Ok(Some(Passed { text: into_text(load(output)?), parsed }))
 }
 
 pub fn into_text(value: Value) -> String {

@@ -7,11 +7,12 @@ use anyhow::Context;
 use serde_json::Value;
 
 use super::cast::Actor;
+use super::changes::Changes;
 use super::finding::FindingKind;
 use super::instance::Instance;
 use super::recover::into_text;
 use super::transcribe::Transcriber;
-use crate::capability::{Problem, View, WriteRequest, to_value};
+use crate::capability::{Problem, View, to_value};
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::plan::Reuse;
@@ -62,8 +63,8 @@ fn inputs_digest(started: &InstanceStarted) -> Digest {
     Digest::of(to_value((&started.task, &started.inputs)).to_string())
 }
 
-/// A file that an instance left in the workspace's `artefacts/`.
-type Artefacts = HashMap<PathBuf, Vec<u8>>;
+/// The files that an instance left in the workspace's `artefacts/`.
+type Artefacts = Vec<(PathBuf, Vec<u8>)>;
 
 impl Instance<'_> {
     /// Whether it has ended without running.
@@ -107,11 +108,8 @@ impl Instance<'_> {
         let past = history.instance_at(line).ok_or(Stop::Paused)?;
         match stage.run.donor.as_ref().filter(|donor| std::ptr::eq(&donor.history, history)) {
             Some(donor) => {
-                let mut artefacts = Artefacts::new();
-                for effect in history.footprint(past).effects.into_iter().map(|(_, effect)| effect)
-                {
-                    self.note_change(history, effect, &mut artefacts, &mut HashMap::new())?;
-                }
+                let services = self.services();
+                let artefacts = Changes::of(services, history, past)?.into_artefacts(services);
                 self.take_from(
                     donor,
                     past,
@@ -179,7 +177,7 @@ impl Instance<'_> {
             return Ok(Err(change));
         }
 
-        let (mut artefacts, mut changed) = (Artefacts::new(), HashMap::new());
+        let (services, mut changes) = (self.services(), Changes::default());
         for (call, effect) in history.footprint(past).effects {
             let actor = self.actor_of(call);
             if let Some(denial) =
@@ -187,56 +185,25 @@ impl Instance<'_> {
             {
                 return Ok(Err(format!("{} was denied, and is now granted", denial.request)));
             }
-            if !self.note_change(history, effect, &mut artefacts, &mut changed)?
+            if !changes.note(services, history, effect)?
                 && let Some(why) =
-                    self.staleness(history, actor, effect, &changed, is_vouched_for)?
+                    self.staleness(history, actor, effect, &changes, is_vouched_for)?
             {
                 return Ok(Err(why));
             }
         }
-        let workspace = self.services().workspace.path();
-        for (path, content) in changed.iter().filter(|(path, _)| !path.starts_with(workspace)) {
-            if !is_as_left(path, content.as_deref()) {
-                return Ok(Err(format!("{} is not as it left it", path.display())));
-            }
+        if let Some(path) = changes.disturbed(services) {
+            return Ok(Err(format!("{} is not as it left it", path.display())));
         }
+        let artefacts = changes.into_artefacts(services);
         let view = self.view(&self.unit.cast().skill);
         let taken = artefacts
-            .keys()
+            .iter()
+            .map(|(path, _)| path)
             .find(|path| !view.may_take_artefact(path, &self.identity.lineage))
             .cloned();
         Ok(taken
             .map_or(Ok(artefacts), |path| Err(format!("{} is no longer its own", path.display()))))
-    }
-
-    /// Notes what a write or removal left at its path. Gives whether `effect` is one.
-    fn note_change(
-        &self,
-        history: &History,
-        effect: &Effect,
-        artefacts: &mut Artefacts,
-        changed: &mut HashMap<PathBuf, Option<Vec<u8>>>,
-    ) -> Result<bool, Stop> {
-        let (services, kind) = (self.services(), effect.request.kind);
-        if !matches!(kind, Kind::Write | Kind::Remove) || problem_of(effect).is_some() {
-            return Ok(false);
-        }
-        let request = services.load(history, &effect.request.request)?;
-        let (path, content) = match serde_json::from_value::<WriteRequest>(request.clone()) {
-            Ok(write) => (write.path, Some(write.content.0)),
-            Err(_) => (into_text(request), None),
-        };
-        let path = services.absolute(&path);
-        if let Some(artefact) = services.artefact_at(&path) {
-            match &content {
-                Some(content) => {
-                    artefacts.insert(artefact, services.portable.mask_bytes(content.clone()))
-                }
-                None => artefacts.remove(&artefact),
-            };
-        }
-        changed.insert(path, content);
-        Ok(true)
     }
 
     /// Why the recorded answer to an effect that changed nothing may not be today's.
@@ -245,7 +212,7 @@ impl Instance<'_> {
         history: &History,
         actor: &Actor,
         effect: &Effect,
-        changed: &HashMap<PathBuf, Option<Vec<u8>>>,
+        changes: &Changes,
         is_vouched_for: bool,
     ) -> Result<Option<String>, Stop> {
         let (services, request) = (self.services(), &effect.request);
@@ -264,7 +231,7 @@ impl Instance<'_> {
             Kind::Read | Kind::Stat | Kind::List | Kind::Glob => {
                 let path = into_text(services.load(history, &request.request)?);
                 let absolute = services.absolute(&path);
-                let is_its_own = changed.contains_key(&absolute)
+                let is_its_own = changes.touches(&absolute)
                     || absolute.starts_with(services.workspace.path().join(SCRATCH));
                 (!is_its_own && !is_same(self.view(actor).answer(request.kind, &path)))
                     .then(|| format!("{path} has changed"))
@@ -275,7 +242,7 @@ impl Instance<'_> {
                 (!is_same(to_value(installed)))
                     .then(|| "the installed plugins have changed".to_owned())
             }
-            _ if problem_of(effect) == Some(Problem::DENIED) => None,
+            _ if effect.problem_code() == Some(Problem::DENIED) => None,
             Kind::Write | Kind::Remove => Some("one of its writes failed".to_owned()),
             Kind::Process | Kind::Http | Kind::AgentProgram | Kind::Mount | Kind::Secret => {
                 (!is_vouched_for).then(|| {
@@ -337,25 +304,5 @@ impl Instance<'_> {
             }
         }
         Some(Digest::of_parts(parts))
-    }
-}
-
-/// The code of the problem that the plugin was given, if it was.
-fn problem_of(effect: &Effect) -> Option<&str> {
-    match &effect.result {
-        Some(Stored::Value(result)) => result.get("Err")?["code"].as_str(),
-        _ => None,
-    }
-}
-
-fn is_as_left(path: &Path, content: Option<&[u8]>) -> bool {
-    match content {
-        Some(content) => {
-            let has_size = path
-                .metadata()
-                .is_ok_and(|found| found.is_file() && found.len() == content.len() as u64);
-            has_size && std::fs::read(path).is_ok_and(|found| found == content)
-        }
-        None => path.symlink_metadata().is_err(),
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::refs::{self, RefError};
-use super::{Code, Diagnostics, Plan, Ref};
+use super::{Code, Diagnostics, Operand, Path, Plan, Ref, Root};
 use crate::text;
 use crate::yaml::Place;
 
@@ -73,6 +73,16 @@ impl Template {
             Self::List(items) => items.iter().for_each(|item| item.collect_refs(found)),
             Self::Mapping(fields) => fields.iter().for_each(|(_, field)| field.collect_refs(found)),
         }
+    }
+
+    /// Whether no ref in it reads `item`, or calls a helper, which may.
+    pub fn is_same_for_each_item(&self) -> bool {
+        let mut refs = Vec::new();
+        self.collect_refs(&mut refs);
+        refs.iter().all(|found| {
+            found.calls.is_empty()
+                && !matches!(found.head, Operand::Path(Path { root: Root::Item, .. }))
+        })
     }
 
     /// The value as far as it is known before the run. Each ref becomes null, and its JSON

@@ -90,6 +90,11 @@ impl Workspace {
         Ok(Written { path, digest: Digest::of(content) })
     }
 
+    /// Whether a file is missing or empty, as one is that never reached the disk.
+    pub fn has_lost(&self, path: &Path) -> bool {
+        !self.dir.symlink_metadata(path).is_ok_and(|found| found.len() > 0)
+    }
+
     /// Copies the files of an instance's child tasks from its folder in another workspace.
     pub fn copy_children(&self, other: &Path, there: &Path, here: &Path) -> io::Result<()> {
         let other = Dir::open_ambient_dir(other, cap_std::ambient_authority())?;

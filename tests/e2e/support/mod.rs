@@ -53,6 +53,12 @@ pub fn assert_has(text: impl ToString, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
+/// Whether the process with this id exists, and is no zombie.
+pub fn is_alive(pid: &str) -> bool {
+    let state = Command::new("/bin/ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+    state.stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
+}
+
 pub struct Project {
     folder: Arc<TempDir>,
     /// The project root, and the folder that commands run in.

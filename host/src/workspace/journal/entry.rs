@@ -183,6 +183,16 @@ pub struct Effect {
     pub notes: Notes,
 }
 
+impl Effect {
+    /// The code of the problem that the plugin was given, if it was.
+    pub fn problem_code(&self) -> Option<&str> {
+        match &self.result {
+            Some(Stored::Value(result)) => result.get("Err")?["code"].as_str(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
