@@ -3,6 +3,11 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+/// No system takes a longer path, and the work of resolving or matching one grows faster than it.
+pub const MAX_BYTES: usize = 4096;
+/// globset panics on a glob that its regex engine finds too deeply nested.
+const MAX_BRACES: usize = 32;
+
 /// Removes `.` and `..` without looking at the file system.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
@@ -55,6 +60,10 @@ pub fn split_glob(glob: &str) -> (&str, Option<&str>) {
 }
 
 /// Compiles a glob in which `*` stays within one folder.
-pub fn compile_glob(glob: &str) -> Result<globset::GlobMatcher, globset::Error> {
-    Ok(globset::GlobBuilder::new(glob).literal_separator(true).build()?.compile_matcher())
+pub fn compile_glob(glob: &str) -> Result<globset::GlobMatcher, String> {
+    if glob.len() > MAX_BYTES || glob.matches('{').count() > MAX_BRACES {
+        return Err(format!("a glob may have at most {MAX_BYTES} bytes and {MAX_BRACES} `{{`"));
+    }
+    let glob = globset::GlobBuilder::new(glob).literal_separator(true).build();
+    Ok(glob.map_err(|error| error.kind().to_string())?.compile_matcher())
 }

@@ -1,10 +1,11 @@
 //! A plugin that misbehaves fails its own task, with the limit named, and nothing else.
+//! Every run here has a cap on its memory, CPU time and descriptors.
 
 use serde_json::{Value, json};
 
 use crate::support::listener::Listener;
 use crate::support::probe::{self, Expect, allowing, component_bytes, gives, install_with};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{Project, Ran, assert_has, yaml};
 
 fn project(limits: &str) -> Project {
     let project = Project::new();
@@ -18,7 +19,7 @@ fn run_beside_others(project: &Project, mut task: Value, more: &str) -> Ran {
     task["id"] = "it".into();
     let beside = "{id: beside, skill: mock-emit, inputs: {output: fine}}";
     let after = "{id: after, skill: mock-emit, depends_on: [it], inputs: {output: fine}}";
-    let ran = project.plan(&format!("tasks: [{task}, {beside}, {after}]\n{more}")).run(&[]);
+    let ran = project.plan(&format!("tasks: [{task}, {beside}, {after}]\n{more}")).run_capped(&[]);
     assert_eq!(ran.task("beside")["status"], "completed", "{}", ran.stderr);
     assert_eq!(ran.read("artefacts/beside.txt"), "fine");
     ran
@@ -171,6 +172,21 @@ fn child_depth() {
 }
 
 #[test]
+fn child_tasks() {
+    let project = project("child_tasks = 3");
+    project.install("probe");
+    let child = |id| json!({ "id": id, "skill": "mock-emit", "inputs": { "output": "x" } });
+    let parent = |second: Value| {
+        let plans = [json!([child("a"), child("b")]), second];
+        let steps = plans.map(|tasks| json!({ "tasks": { "tasks": tasks } }));
+        run_beside_others(&project, json!({ "skill": "probe", "inputs": { "steps": steps } }), "")
+    };
+    parent(json!([child("c")])).exits(0);
+    let reason = "`probe` ran more than 3 child tasks (limits.child_tasks)";
+    assert_contained(parent(json!([child("c"), child("d")])), "failed", reason);
+}
+
+#[test]
 fn instances() {
     let project = project("instances = 4");
     let fan_out = |items: Vec<u32>| json!({ "skill": "mock-emit", "foreach": items, "execution_mode": "inline", "depends_on": ["beside"], "inputs": { "output": "x" } });
@@ -182,22 +198,81 @@ fn instances() {
 #[test]
 fn plan_size() {
     let project = project("plan_size = '1 KiB'");
-    let plan = |size| {
-        format!("tasks: [{{id: a, skill: mock-emit, inputs: {{output: {}}}}}]", "x".repeat(size))
-    };
-    project.plan(&plan(500)).run(&[]).exits(0);
-    project.plan(&plan(1000)).run(&[]).exits(2).says("larger than 1.0 KiB (limits.plan_size)");
+    let plan = |size| emitting(&"x".repeat(size));
+    project.plan(&plan(500)).run_capped(&[]).exits(0);
+    project
+        .plan(&plan(1000))
+        .run_capped(&[])
+        .exits(2)
+        .says("larger than 1.0 KiB (limits.plan_size)");
+}
+
+/// A plan of one task, which takes four levels.
+fn emitting(output: &str) -> String {
+    format!("tasks: [{{id: a, skill: mock-emit, inputs: {{output: {output}}}}}]")
+}
+
+fn nested(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
+}
+
+#[test]
+fn plan_depth() {
+    let project = project("plan_depth = 20");
+    let run = |depth| project.plan(&emitting(&nested(depth))).run_capped(&[]);
+    run(16).exits(0);
+    run(17).exits(2).says("the plan is nested more than 20 deep (limits.plan_depth)");
+    run(200_000).exits(2).says("nested more than 128 deep").says("limits.plan_depth");
+}
+
+#[test]
+fn a_child_plan_has_the_limits_of_a_plan() {
+    let project = project("");
+    install_with(
+        &project,
+        "plugins/own",
+        "probe",
+        "[limits]\nplan_size = 200\nplan_depth = 6\n[skills.own]",
+    );
+    let check = |output: &str| json!({ "check": yaml(&emitting(output)) });
+    let cases = [
+        (check(&nested(2)), gives(json!([]))),
+        (
+            check(&nested(3)),
+            gives(["the child plan is nested more than 6 deep (limits.plan_depth)"]),
+        ),
+        (
+            check(&"x".repeat(200)),
+            gives(["the child plan is larger than 200 B (limits.plan_size)"]),
+        ),
+    ];
+    probe::check_as(&project, json!({ "skill": "own" }), &[], &cases);
+}
+
+#[test]
+fn aliases_count_as_written_out() {
+    let project = project("");
+    let run = |anchors: &str| project.plan(&emitting(&format!("[{anchors}]"))).run_capped(&[]);
+    let repeated = |value: &str, times| format!("&a {value}{}", ", *a".repeat(times));
+    let (text, list) = ("x".repeat(100_000), format!("[{}]", "0,".repeat(10_000)));
+    run(&repeated(&text, 3)).exits(0);
+    for value in [text, list] {
+        run(&repeated(&value, 10_000)).exits(2).says("larger than limits.plan_size");
+    }
+    let tenfold = |n| format!(", &a{n} [{}]", format!("*a{}, ", n - 1).repeat(10));
+    let laughs = "&a0 ha".to_owned() + &String::from_iter((1..10).map(tenfold));
+    run(&laughs).exits(2).says("its aliases expand it over 100 times").says("limits.plan_size");
 }
 
 #[test]
 fn component_size() {
     let size = component_bytes("unruly").len();
     let plan = "tasks: [{id: a, skill: unruly, inputs: {act: behave}}]";
-    project(&format!("component_size = {size}")).plan(plan).run(&[]).exits(0);
+    project(&format!("component_size = {size}")).plan(plan).run_capped(&[]).exits(0);
     let project = project(&format!("component_size = {}", size - 1));
     project
         .plan(plan)
-        .run(&[])
+        .run_capped(&[])
         .exits(2)
         .says("unruly.wasm is larger than")
         .says("(limits.component_size)");
@@ -206,11 +281,11 @@ fn component_size() {
 #[test]
 fn compile_time() {
     let plan = "tasks: [{id: a, skill: unruly, inputs: {act: behave}}]";
-    project("compile_time = '10m'").plan(plan).run(&[]).exits(0);
+    project("compile_time = '10m'").plan(plan).run_capped(&[]).exits(0);
     let mut project = project("compile_time = '1ms'");
     project.set_variable("XDG_CACHE_HOME", &project.home.join("empty").to_string_lossy());
     let said = "it takes longer than 1ms to compile (limits.compile_time)";
-    project.plan(plan).run(&[]).exits(2).says(said);
+    project.plan(plan).run_capped(&[]).exits(2).says(said);
 }
 
 #[test]

@@ -6,34 +6,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::support::hand_made::HandMade;
 use crate::support::probe::{component_bytes, install_with, link};
 use crate::support::{Project, assert_has};
-
-/// A skill that outputs `hand-made`, with `imports`, exported as `name`, whose `run` has `result`.
-fn hand_made(imports: &str, name: &str, result: &str) -> Vec<u8> {
-    let text = format!(
-        r#"(component {imports}
-            (core module $code
-              (memory (export "memory") 1)
-              (data (i32.const 0) "\00\00\00\00\00\00\00\00\20\00\00\00\09\00\00\00")
-              (data (i32.const 32) "hand-made")
-              (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 64)
-              (func (export "run") (param i32 i32) (result i32) i32.const 0))
-            (core instance $core (instantiate $code))
-            (type $problem (record (field "code" string) (field "message" string)))
-            (type $outcome (variant (case "done" string) (case "blocked" string)))
-            (func $run (param "inputs" string) (result {result})
-              (canon lift (core func $core "run") (memory (core memory $core "memory"))
-                (realloc (core func $core "realloc"))))
-            (instance $skill (export "problem" (type $problem)) (export "outcome" (type $outcome))
-              (export "run" (func $run)))
-            (export "{name}" (instance $skill)))"#
-    );
-    wat::parse_str(text).unwrap()
-}
-
-const SKILL: &str = "planbox:plugin/skill@1.0.0";
-const ANSWER: &str = "(result $outcome (error $problem))";
 
 fn inspect(project: &Project, name: &str, args: &[&str]) -> Value {
     project.planbox(&[&["plugin", "inspect", name], args].concat()).exits(0).result()[0].take()
@@ -45,7 +20,7 @@ fn the_first_folder_that_has_a_name_wins() {
         Project::with_plan("tasks: [{id: a, skill: mock-emit, inputs: {output: built-in}}]");
     let folders = ["z", "a", "plugins", "skills", ".agents/skills", ".claude/skills"];
     let files = folders.map(|folder| project.root.join(folder).join("mock-emit.wasm"));
-    files.iter().for_each(|file| _ = project.write(file, hand_made("", SKILL, ANSWER)));
+    files.iter().for_each(|file| _ = project.write(file, HandMade::USUAL.bytes()));
     let args = ["--skills", "z", "--skills", "a"];
 
     let found = inspect(&project, "mock-emit", &args);
@@ -58,7 +33,7 @@ fn the_first_folder_that_has_a_name_wins() {
 #[test]
 fn a_plugin_that_is_found_twice_does_not_hide_itself() {
     let project = Project::new();
-    project.write(".agents/skills/mine.wasm", hand_made("", SKILL, ANSWER));
+    project.write(".agents/skills/mine.wasm", HandMade::USUAL.bytes());
     link(&project, ".claude/skills", "../.agents/skills");
     assert_eq!(inspect(&project, "mine", &["--skills", ".agents/skills"])["hides"], json!([]));
 }
@@ -78,7 +53,7 @@ fn a_component_that_implements_a_skill_md_wins_wherever_that_lies() {
 #[test]
 fn a_lone_component_with_no_manifest_serves_its_name_and_requests_nothing() {
     let project = Project::new();
-    project.write("plugins/mine.wasm", hand_made("", SKILL, ANSWER));
+    project.write("plugins/mine.wasm", HandMade::USUAL.bytes());
     assert_eq!(project.planbox(&["call", "mine"]).exits(0).result()["output"], "hand-made");
     assert_eq!(inspect(&project, "mine", &[])["requests"], json!([]));
 }
@@ -86,27 +61,35 @@ fn a_lone_component_with_no_manifest_serves_its_name_and_requests_nothing() {
 #[test]
 fn a_component_built_for_a_later_minor_version_runs() {
     let project = Project::new();
-    let import = r#"(import "planbox:plugin/context@1.4.0" (instance (export "attempt" (func (result u32)))))"#;
-    project.write("plugins/mine.wasm", hand_made(import, "planbox:plugin/skill@1.4.0", ANSWER));
+    let imports = r#"(import "planbox:plugin/context@1.4.0" (instance (export "attempt" (func (result u32)))))"#;
+    project.write(
+        "plugins/mine.wasm",
+        HandMade { imports, export: "planbox:plugin/skill@1.4.0", ..HandMade::USUAL }.bytes(),
+    );
     assert_eq!(project.planbox(&["call", "mine"]).exits(0).result()["output"], "hand-made");
 }
 
 #[test]
 fn what_is_no_plugin_is_refused_with_the_cause_and_the_fix() {
     let import = |name: &str| {
-        hand_made(&format!(r#"(import "{name}" (instance (export "f" (func))))"#), SKILL, ANSWER)
+        let imports = &format!(r#"(import "{name}" (instance (export "f" (func))))"#);
+        HandMade { imports, ..HandMade::USUAL }.bytes()
     };
+    let export = |export| HandMade { export, ..HandMade::USUAL }.bytes();
+    let mistyped = HandMade { result: "string", ..HandMade::USUAL }.bytes();
+    let precompiled = fs::read(cached().1).unwrap();
     let whole = component_bytes("unruly");
     for (bytes, cause, fix) in [
         (Vec::new(), "not a WebAssembly component", "build the plugin"),
         (b"version https://git-lfs".to_vec(), "not a WebAssembly component", "build the plugin"),
+        (precompiled, "not a WebAssembly component", "build the plugin"),
         (wat::parse_str("(module)").unwrap(), "a core WebAssembly module", "wasm32-wasip2"),
         (whole[..whole.len() / 2].to_vec(), "cut short or damaged", "fetch it again"),
-        (hand_made("", "other:world/run@1.0.0", ANSWER), "another world", "`skill-plugin`"),
+        (export("other:world/run@1.0.0"), "another world", "`skill-plugin`"),
         (import("other:world/api"), "imports `other:world/api`", "`skill-plugin`"),
         (import("planbox:plugin/future@1.9.0"), "planbox:plugin/future@1.9.0", "upgrade planbox"),
-        (hand_made("", SKILL, "string"), "is not planbox's", "this planbox's WIT"),
-        (hand_made("", "planbox:plugin/skill@2.0.0", ANSWER), "does not export", "`skill-plugin`"),
+        (mistyped, "is not planbox's", "this planbox's WIT"),
+        (export("planbox:plugin/skill@2.0.0"), "does not export", "`skill-plugin`"),
     ] {
         let project = Project::with_plan("tasks: [{id: a, skill: mine, inputs: {}}]");
         project.write("plugins/mine.wasm", bytes);
@@ -126,7 +109,7 @@ fn a_broken_plugin_stops_only_the_plans_that_name_it() {
 
 fn with_manifest(manifest: impl AsRef<[u8]>) -> Project {
     let project = Project::new();
-    project.write("plugins/mine/plugin.wasm", hand_made("", SKILL, ANSWER));
+    project.write("plugins/mine/plugin.wasm", HandMade::USUAL.bytes());
     project.write("plugins/mine/plugin.toml", manifest);
     project
 }
@@ -176,7 +159,7 @@ fn a_mistake_in_a_manifest_is_named() {
 #[test]
 fn a_folder_that_lacks_its_manifest_says_so() {
     let project = Project::new();
-    project.write("plugins/mine/plugin.wasm", hand_made("", SKILL, ANSWER));
+    project.write("plugins/mine/plugin.wasm", HandMade::USUAL.bytes());
     project.planbox(&["call", "mine"]).exits(2).says("has no plugin.toml");
     project.write("plugins/mine/Plugin.TOML", "");
     project.planbox(&["call", "mine"]).exits(2).says("must be a file named plugin.toml");
@@ -196,7 +179,7 @@ fn cached() -> (Project, PathBuf) {
     let mut project = Project::new();
     let cache = project.home.join("cache");
     project.set_variable("XDG_CACHE_HOME", cache.to_str().unwrap());
-    project.write("plugins/mine.wasm", hand_made("", SKILL, ANSWER));
+    project.write("plugins/mine.wasm", HandMade::USUAL.bytes());
     project.planbox(&["plugin", "list"]).exits(0);
     assert!(!cache.exists(), "nothing is compiled before it is used");
     inspect(&project, "mine", &[]);
@@ -235,8 +218,9 @@ fn a_cache_that_others_could_write_is_not_used() {
     let (project, entry) = cached();
     let folder = entry.ancestors().nth(2).unwrap();
     // Valid code of another component, as someone else might put there.
-    project.write("plugins/other.wasm", component_bytes("unruly"));
-    inspect(&project, "unruly", &[]);
+    let other = HandMade { body: "unreachable", ..HandMade::USUAL };
+    project.write("plugins/other.wasm", other.bytes());
+    inspect(&project, "other", &[]);
     let entries = entry.parent().unwrap().read_dir().unwrap().map(|it| it.unwrap().path());
     fs::copy(entries.filter(|other| *other != entry).last().unwrap(), &entry).unwrap();
     fs::set_permissions(folder, Permissions::from_mode(0o777)).unwrap();

@@ -15,6 +15,7 @@ mod effects;
 mod files;
 mod gate;
 mod grants;
+mod hostile;
 mod judge;
 mod limits;
 mod loading;

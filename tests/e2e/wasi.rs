@@ -11,7 +11,7 @@ use crate::support::{Project, Ran, assert_has};
 fn run(project: &Project, grants: &[&str], inputs: Value) -> Ran {
     let beside = "{id: beside, skill: mock-emit, inputs: {output: fine}}";
     let plan = format!("tasks: [{{id: it, skill: wasi, inputs: {inputs}}}, {beside}]");
-    let ran = project.install("wasi").plan(&plan).run(&allowing(grants));
+    let ran = project.install("wasi").plan(&plan).run_capped(&allowing(grants));
     assert_eq!(ran.task("beside")["status"], "completed", "{}", ran.stderr);
     ran
 }
@@ -122,19 +122,74 @@ fn a_mount_that_would_reach_too_far_is_refused() {
 fn open_files_are_limited() {
     let project = Project::new();
     project.write("data/in.txt", "inside");
-    let hoard = json!({ "act": "hoard", "path": "in.txt" });
-    assert_fails(
-        &project,
-        &["mount:data"],
-        hoard,
-        "held more than 1024 files and other handles open",
-    );
+    let hoard = |count| json!({ "act": "hoard", "path": "in.txt", "count": count });
+    let reason = "held more than 128 files and other handles open (limits.handles)";
+    assert_fails(&project, &["mount:data"], hoard(150), reason);
+    project.configure("[limits]\nhandles = 160");
+    assert_eq!(ask(&project, &["mount:data"], hoard(150)), json!({ "ok": 150 }));
 }
 
 #[test]
-fn a_pipe_under_a_mount_holds_up_only_its_own_task() {
+fn a_pipe_under_a_mount_is_not_opened() {
     let project = Project::new();
-    project.write("data/in.txt", "").configure("[limits]\ntimeout = '2s'");
+    project.write("data/in.txt", "");
     assert!(project.program("mkfifo").arg("data/pipe").status().unwrap().success());
-    assert_fails(&project, &["mount:data"], json!({ "act": "read", "path": "pipe" }), "timed out");
+    let read = json!({ "act": "read", "path": "pipe" });
+    assert_has(&ask(&project, &["mount:data"], read)["error"], "not-permitted");
+}
+
+#[test]
+fn it_can_make_no_link() {
+    let project = Project::new();
+    project.write("data/in.txt", "");
+    let tried = ask(&project, &["mount:data:rw"], json!({ "act": "link", "path": "in.txt" }));
+    for kind in ["symbolic", "hard"] {
+        assert_has(&tried[kind]["error"], "not-permitted");
+    }
+    assert_eq!(project.root.join("data").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn writing_under_a_mount_is_limited() {
+    let growing = ["write", "stream", "append", "resize"];
+    for (limit, ways, reason) in [
+        ("file_size = 3000", &growing[..], "made a file larger than 2.9 KiB (limits.file_size)"),
+        ("write_size = 8000", &growing, "wrote more than 7.8 KiB (limits.write_size)"),
+        (
+            "write_size = 16384",
+            &["files", "folders"],
+            "wrote more than 16.0 KiB (limits.write_size)",
+        ),
+    ] {
+        let project = Project::new();
+        project.write("data/in.txt", "").install("wasi").configure(&format!("[limits]\n{limit}"));
+        let task = |by, count| {
+            let inputs = json!({ "act": "fill", "by": by, "count": count });
+            json!({ "id": format!("{by}_{count}"), "skill": "wasi", "inputs": inputs })
+        };
+        let tasks = Vec::from_iter(ways.iter().flat_map(|by| [task(by, 3), task(by, 100)]));
+        project.plan(&format!("tasks: {}", json!(tasks)));
+        let ran = project.run_capped(&allowing(&["mount:data:rw"])).exits(1);
+        for by in ways {
+            assert_eq!(output(&ran, &format!("{by}_3")), json!({ "ok": null }), "{by}");
+            assert_has(&ran.task(&format!("{by}_100"))["reason"], reason);
+        }
+    }
+}
+
+#[test]
+fn random_bytes_are_limited() {
+    let (project, draw) = (Project::new(), |count| json!({ "act": "random", "count": count }));
+    assert_eq!(ask(&project, &[], draw(1000_u64)), 1000);
+    assert_fails(&project, &[], draw(1 << 40), "exceeds limit 1048576");
+}
+
+#[test]
+fn waiting_on_the_clock_ends_with_the_time_out() {
+    let project =
+        Project::with_plan("tasks: [{id: it, skill: wasi, timeout: 100ms, inputs: {act: wait}}]");
+    assert_has(
+        &project.install("wasi").run(&[]).exits(1).task("it")["reason"],
+        "timed out after 100ms",
+    );
 }

@@ -144,6 +144,7 @@ pub struct Call {
     written: AtomicU64,
     conversation_bytes: AtomicU64,
     child_plans: AtomicU64,
+    child_tasks: AtomicU64,
 }
 
 impl Call {
@@ -170,6 +171,7 @@ impl Call {
             written: AtomicU64::new(0),
             conversation_bytes: AtomicU64::new(0),
             child_plans: AtomicU64::new(0),
+            child_tasks: AtomicU64::new(0),
         }
     }
 

@@ -90,8 +90,13 @@ impl Call {
         env.retain(|name, _| INHERITED.contains(&name.as_str()));
         env.insert("TMPDIR".to_owned(), scratch.display().to_string());
         env.extend(options.env.clone());
+        let mut argv = argv.to_vec();
+        // From the project, as its grant is, or `cwd` could pick another program of that name.
+        if argv[0].contains('/') {
+            argv[0] = self.services.project.join(&argv[0]).display().to_string();
+        }
         Ok(Spec {
-            argv: argv.to_vec(),
+            argv,
             cwd,
             env,
             stdin: options.stdin.clone().unwrap_or_default().into_bytes(),

@@ -29,6 +29,8 @@ struct Findings<'a> {
     tiers: IndexMap<&'a str, TierState>,
     /// Whether the kernel confines the programs that plugins start.
     landlock: bool,
+    /// With planbox's own folders.
+    problems: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -38,7 +40,8 @@ enum TierState {
     Missing { missing: String },
 }
 
-/// Exits 1 if a tier cannot be used. It starts no program and sends no request.
+/// Exits 1 if a tier or one of planbox's folders cannot be used.
+/// It starts no program and sends no request.
 pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit> {
     let project = args.project.open(machine).await?;
     let state = |name| match project.models.tier(name) {
@@ -47,6 +50,7 @@ pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit
     };
     let names: IndexSet<_> =
         project.models.names().chain([project.config.default_model.as_str()]).collect();
+    let faults = [machine.user.cache.fault(), machine.user.state.fault()];
     let findings = Findings {
         project_root: &project.root,
         project_config: match project.config.untrusted {
@@ -61,11 +65,9 @@ pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit
         default_model: &project.config.default_model,
         tiers: names.into_iter().map(|name| (name, state(name))).collect(),
         landlock: subprocess::confinement_available(),
+        problems: faults.into_iter().flatten().map(|fault| fault.to_string()).collect(),
     };
     output::result(&findings, args.json)?;
-    Ok(if findings.tiers.values().all(|tier| matches!(tier, TierState::Ready { .. })) {
-        Exit::Success
-    } else {
-        Exit::Failure
-    })
+    let are_ready = findings.tiers.values().all(|tier| matches!(tier, TierState::Ready { .. }));
+    Ok(if are_ready && findings.problems.is_empty() { Exit::Success } else { Exit::Failure })
 }

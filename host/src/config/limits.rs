@@ -60,10 +60,17 @@ limits! {
     effects: u64 = 500_000,
     /// All that one call's effects add to the journal.
     journal_size: ByteSize = ByteSize::gib(1),
+/// The files, streams and conversations that one call holds open. Files use up descriptors,
+    /// which all tasks share.
+    handles: usize = 128,
+    /// In all the plans that one call runs.
+    child_tasks: u64 = 10_000,
     component_size: ByteSize = ByteSize::mib(128),
     compile_time: Period = Period::seconds(10 * 60),
     /// With its aliases expanded.
     plan_size: ByteSize = ByteSize::mib(32),
+    /// How deep a plan's lists and mappings lie within each other.
+    plan_depth: usize = 64,
     /// In a whole run, child tasks included.
     instances: u64 = 1_000_000,
     child_depth: usize = 8,

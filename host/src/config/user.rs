@@ -45,8 +45,17 @@ impl UserDirs {
 pub struct PrivateDir(PathBuf);
 
 impl PrivateDir {
+    /// Why its files cannot be believed. A folder that does not exist yet has no fault.
+    pub fn fault(&self) -> Option<io::Error> {
+        self.verify().err().filter(|error| error.kind() != io::ErrorKind::NotFound)
+    }
+
     /// Where the `kind` of file known by `key` is kept.
     pub fn path(&self, kind: &str, key: Digest) -> io::Result<PathBuf> {
+        self.verify().map(|()| self.0.join(kind).join(key.hex()))
+    }
+
+    fn verify(&self) -> io::Result<()> {
         let metadata = fs::metadata(&self.0)?;
         if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o077 != 0 {
             let folder = self.0.display();
@@ -54,7 +63,7 @@ impl PrivateDir {
                 "{folder} must be yours alone; run `chmod 700 {folder}`"
             )));
         }
-        Ok(self.0.join(kind).join(key.hex()))
+        Ok(())
     }
 
     pub fn read(&self, kind: &str, key: Digest) -> Option<Vec<u8>> {

@@ -72,9 +72,17 @@ pub async fn check(
     let flags = &request.flags;
     let mut out = Diagnostics::default();
     let named_config = flags.authority.config.as_ref().map(|path| machine.current_dir.join(path));
-    let max_size = Config::load(&machine.user, None, named_config.as_deref())?.limits.plan_size.0;
+    let limits = Config::load(&machine.user, None, named_config.as_deref())?.limits;
+    let max_size = limits.plan_size.0;
     let (label, file, text) = read(machine, &request.source, max_size, &mut out)?;
     let document = text.as_deref().and_then(|text| plan::read(text, max_size, &mut out));
+    if document.as_ref().is_some_and(|document| plan::depth(document) > limits.plan_depth) {
+        let depth = limits.plan_depth;
+        out.general(
+            Code::PlanInvalid,
+            format!("the plan is nested more than {depth} deep (limits.plan_depth)"),
+        );
+    }
     let settings =
         Settings { inputs: flags.inputs.clone(), mode: flags.mode, lenient: flags.lenient };
     let plan = document

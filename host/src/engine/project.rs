@@ -7,12 +7,12 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 
 use crate::backend::Models;
-use crate::config::{Config, Trust, UserDirs};
+use crate::config::{self, Config, Trust, UserDirs};
 use crate::event::Audience;
 use crate::grant::{self, Grants};
 use crate::paths;
 use crate::plugin::{self, Plugin, Plugins};
-use crate::registry::Shelf;
+use crate::registry::{self, Shelf};
 use crate::sync::Mutex;
 use crate::workspace::journal::Authority;
 use crate::workspace::runs;
@@ -122,12 +122,23 @@ impl Project {
         plugin_folders.extend(linked);
         plugin_folders.sort();
         plugin_folders.dedup();
+        for path in plugins.catalog.paths().filter_map(|path| paths::resolve(path).ok()) {
+            if !plugin_folders.iter().any(|folder| path.starts_with(folder)) {
+                plugin_folders.push(path);
+            }
+        }
 
+        let own_files = [
+            machine.user.config.join(config::FILE_NAME),
+            root.join(config::FILE_NAME),
+            root.join(registry::LOCK_FILE),
+        ];
+        // These are guarded by name, which says nothing of where a link leads.
+        let linked = own_files.iter().filter(|file| file.is_symlink()).chain(&named_config);
+        let linked = linked.filter_map(|file| file.canonicalize().ok());
         let private = machine.user.all().map(Path::to_owned).into_iter();
         Ok(Self {
-            private: private
-                .chain(named_config.and_then(|path| path.canonicalize().ok()))
-                .collect(),
+            private: private.chain(linked).collect(),
             models: Arc::new(Models::new(config.models.clone(), &machine.environment, &root)),
             trust: Mutex::new(Trust::of(&machine.user, &root)),
             scope: Arc::new(grant::Project { root: root.clone(), plugin_folders }),

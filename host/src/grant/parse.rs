@@ -55,8 +55,7 @@ fn parse_paths(glob: &str) -> Result<Paths, String> {
         Some(rest) => std::env::home_dir().ok_or("`~` is unknown; set HOME")?.join(rest),
         None => PathBuf::from(base),
     };
-    let below =
-        below.map(paths::compile_glob).transpose().map_err(|error| error.kind().to_string())?;
+    let below = below.map(paths::compile_glob).transpose()?;
     Ok(Paths { text: glob.to_owned(), base, below })
 }
 

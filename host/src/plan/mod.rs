@@ -21,7 +21,7 @@ use serde_json::{Map, Value};
 
 pub use bind::Output;
 pub use diagnostic::{Code, Diagnostics, Problem};
-pub use parse::{Settings, parse, parse_child, read};
+pub use parse::{Settings, depth, parse, parse_child, read};
 pub use refs::{Operand, Path, Ref, Root};
 pub use shape::kind_of;
 pub use spec::{Mode, Reuse};

@@ -51,6 +51,15 @@ pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Value> {
     }
 }
 
+/// How deep the lists and mappings of `document` lie within each other.
+pub fn depth(document: &Value) -> usize {
+    match document {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
 /// Parses and checks a whole plan.
 pub fn parse(document: &Value, settings: &Settings, out: &mut Diagnostics) -> Plan {
     let root = Place::root();

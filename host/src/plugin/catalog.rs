@@ -1,5 +1,6 @@
 //! Finding plugins by name. Nothing is compiled here.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -134,6 +135,12 @@ impl Package {
                 None,
             )
         } else {
+            ensure!(
+                !path.join(DEFAULT_COMPONENT).is_file(),
+                "{} has no {}; add one beside {DEFAULT_COMPONENT}",
+                path.display(),
+                manifest::FILE_NAME
+            );
             return Ok(None);
         };
         Ok(Some(Self {
@@ -195,16 +202,23 @@ impl Catalog {
     /// Looks through `folders` in order, then the `added`, and then the built-ins. A folder may
     /// itself be a plugin.
     pub fn discover(folders: &[PathBuf], added: Vec<Package>, limits: &Limits) -> Self {
-        let mut catalog = Self::default();
+        let (mut catalog, mut seen) = (Self::default(), HashSet::new());
+        // One plugin may be reached twice, through a link or with `--skills`.
+        let mut is_new = |path: &PathBuf| {
+            path.canonicalize().map_or(true, |real| seen.insert((real, stem(path))))
+        };
         for folder in folders {
             match Package::at(folder, limits) {
                 Ok(None) => {
                     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
                     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
                     paths.sort();
-                    paths.iter().for_each(|path| catalog.add(path, Package::at(path, limits)));
+                    for path in paths.iter().filter(|path| is_new(path)) {
+                        catalog.add(path, Package::at(path, limits));
+                    }
                 }
-                itself => catalog.add(folder, itself),
+                itself if is_new(folder) => catalog.add(folder, itself),
+                _ => {}
             }
         }
         for package in added {
@@ -262,6 +276,14 @@ impl Catalog {
     /// Each name with the offer in use, then those that it hides.
     pub fn offers(&self) -> impl Iterator<Item = (Role, &str, &[Offer])> + Clone {
         self.offers.iter().map(|((role, name), offers)| (*role, name.as_str(), offers.as_slice()))
+    }
+
+    /// The folder or file of each plugin on disk, and its component.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.offers.values().flatten().flat_map(|Offer { package, .. }| {
+            let component = if let Code::File(path) = &package.code { Some(path) } else { None };
+            package.location.iter().chain(component)
+        })
     }
 
     pub fn names(&self, role: Role) -> impl Iterator<Item = &str> + Clone {

@@ -56,6 +56,7 @@ impl Linkers {
             None => {
                 let mut linker = self.plain.clone();
                 wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+                super::mounted::guard(&mut linker)?;
                 self.with_wasi.get_or_init(|| linker).clone()
             }
         };

@@ -1,14 +1,15 @@
 //! Runs components. This is the only module that names wasmtime.
 
 mod bindings;
+mod cache;
 mod exports;
 mod imports;
 mod link;
+mod mounted;
 mod store;
 mod wasi;
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,8 +25,6 @@ use crate::duration::Period;
 
 /// How long a guest computes before it yields to other tasks and has its limits looked at.
 const TICK: Duration = Duration::from_millis(10);
-
-const CACHE_KIND: &str = "components";
 
 pub struct Sandbox(Arc<Compiler>);
 
@@ -80,25 +79,14 @@ impl Compiler {
         bytes: &[u8],
         digest: Digest,
     ) -> anyhow::Result<wasmtime::component::Component> {
-        let mut target = DefaultHasher::new();
-        self.engine.precompile_compatibility_hash().hash(&mut target);
-        let key = Digest::of_parts([digest.as_ref(), &target.finish().to_le_bytes()]);
-
-        if let Ok(cached) = self.cache.path(CACHE_KIND, key) {
-            // SAFETY: This is native code, so it must be what `serialize` gave. The folder is the
-            // user's alone, no grant reaches it, and its files are only ever replaced by rename.
-            #[allow(unsafe_code)]
-            let component =
-                unsafe { wasmtime::component::Component::deserialize_file(&self.engine, cached) };
-            if let Ok(component) = component {
-                return Ok(component);
-            }
+        let cached = cache::Entry::new(&self.cache, &self.engine, digest);
+        if let Some(component) = cached.load() {
+            return Ok(component);
         }
         let component = wasmtime::component::Component::from_binary(&self.engine, bytes)
             .map_err(anyhow::Error::from)
             .context("it is not a valid component; build it again")?;
-        // Without a cache planbox is only slower to start.
-        _ = self.cache.write(CACHE_KIND, key, &component.serialize()?);
+        cached.store(&component);
         Ok(component)
     }
 }

@@ -6,7 +6,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-use wasmtime::component::ResourceTable;
+use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{I32Exit, WasiCtx};
 
@@ -15,8 +15,6 @@ use crate::config::Limits;
 use crate::duration::Period;
 use crate::halt::Stop;
 
-/// Open files under a mount hold descriptors, which all tasks share.
-const MAX_HANDLES: usize = 1024;
 /// One Python component holds dozens of core instances.
 const MAX_CORE_ITEMS: usize = 1024;
 /// Each reserves gigabytes of address space.
@@ -33,7 +31,7 @@ pub struct State {
 
 pub fn new(engine: &Engine, call: &Arc<Call>, wasi: Option<WasiCtx>) -> Store<State> {
     let mut table = ResourceTable::new();
-    table.set_max_capacity(MAX_HANDLES);
+    table.set_max_capacity(call.limits().handles);
     let mut store =
         Store::new(engine, State { call: Arc::clone(call), table, wasi, memory_used: 0 });
     store.limiter(|state| state);
@@ -146,6 +144,10 @@ fn explain(error: &wasmtime::Error, limits: &Limits) -> Fatal {
     }
     if let Some(I32Exit(code)) = error.downcast_ref() {
         return Fatal::Crash(format!("exited with code {code} instead of returning"));
+    }
+    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        let held = format!("held more than {} files and other handles open", limits.handles);
+        return Fatal::limit(held, "handles");
     }
     let cause = error.root_cause().to_string();
     match error.downcast_ref() {

@@ -7,9 +7,6 @@ use serde_json::{Map, Number, Value};
 
 use super::{Place, Step};
 
-/// Counted for each value besides its text, so that a flood of empty ones is bounded too.
-const BYTES_PER_VALUE: u64 = 2;
-
 /// A document, and every key that it repeats.
 #[derive(Debug)]
 pub struct Document {
@@ -27,27 +24,50 @@ pub struct SyntaxError {
 
 /// Reads one document, which may be at most `max_size` bytes with its aliases written out.
 pub fn read(text: &str, max_size: u64) -> Result<Document, SyntaxError> {
-    let mut reader = Reader { room: max_size, trail: Vec::new(), duplicate_keys: Vec::new() };
+    // The text holds fewer values than bytes, so only aliases can use this up.
+    let values = (text.len() as u64).saturating_add(max_size.div_ceil(size_of::<Value>() as u64));
+    let mut reader =
+        Reader { room: max_size, values, trail: Vec::new(), duplicate_keys: Vec::new() };
     match reader.deserialize(serde_yaml::Deserializer::from_str(text)) {
         Ok(value) => Ok(Document { value, duplicate_keys: reader.duplicate_keys }),
         Err(error) => Err(SyntaxError {
-            message: error.to_string(),
+            message: explain(&error),
             offset: error.location().map_or(0, |location| location.index()),
         }),
     }
 }
 
+/// The parser has two limits of its own, and its words for them name no cause.
+fn explain(error: &serde_yaml::Error) -> String {
+    match error.to_string() {
+        said if said.starts_with("recursion limit exceeded") => {
+            "it is nested more than 128 deep, which is too deep whatever limits.plan_depth is"
+                .to_owned()
+        }
+        said if said.starts_with("repetition limit exceeded") => {
+            "its aliases expand it over 100 times, which is too much whatever limits.plan_size is"
+                .to_owned()
+        }
+        said => said,
+    }
+}
+
+fn too_large<E: de::Error>() -> E {
+    E::custom("with its aliases expanded, the document is larger than limits.plan_size")
+}
+
 struct Reader {
+    /// In bytes of text.
     room: u64,
+    /// How many more may be read. A short one takes far more memory than text.
+    values: u64,
     trail: Vec<Step>,
     duplicate_keys: Vec<Place>,
 }
 
 impl Reader {
     fn spend<E: de::Error>(&mut self, bytes: u64) -> Result<(), E> {
-        self.room = self.room.checked_sub(bytes).ok_or_else(|| {
-            E::custom("with its aliases expanded, the document is larger than limits.plan_size")
-        })?;
+        self.room = self.room.checked_sub(bytes).ok_or_else(too_large)?;
         Ok(())
     }
 
@@ -63,7 +83,7 @@ impl<'de> DeserializeSeed<'de> for &mut Reader {
     type Value = Value;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        self.spend(BYTES_PER_VALUE)?;
+        self.values = self.values.checked_sub(1).ok_or_else(too_large)?;
         deserializer.deserialize_any(self)
     }
 }

@@ -1,6 +1,7 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
 pub mod fake_agent;
+pub mod hand_made;
 pub mod listener;
 pub mod model_server;
 pub mod probe;
@@ -189,6 +190,15 @@ impl Project {
         let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
         assert!(!stderr.contains("thread '"), "planbox panicked:\n{stderr}");
         Ran { code: output.status.code(), stdout, stderr, _folder: Arc::clone(&self.folder) }
+    }
+
+    /// [`run`](Self::run) with 1 GiB of data, two minutes of CPU time and 256 descriptors. Address
+    /// space has no cap, since wasmtime reserves far more of it than it uses.
+    pub fn run_capped(&self, args: &[&str]) -> Ran {
+        let script = "ulimit -d 1048576 && ulimit -t 120 && ulimit -n 256 && exec \"$@\"";
+        let mut shell = self.program("/bin/sh");
+        shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_planbox"), "run", "plan.yaml"]);
+        self.wait(shell.args(args).spawn().unwrap())
     }
 
     /// `planbox run plan.yaml`, with more arguments.

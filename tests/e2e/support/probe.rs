@@ -52,7 +52,7 @@ pub fn check_as(project: &Project, fields: Value, args: &[&str], cases: &[(Value
     let steps: Vec<_> = cases.iter().map(|(step, _)| step).collect();
     let mut task = json!({ "id": "probe", "skill": "probe", "inputs": { "steps": steps } });
     task.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    let ran = project.install("probe").plan(&format!("tasks: [{task}]")).run(args).exits(0);
+    let ran = project.install("probe").plan(&format!("tasks: [{task}]")).run_capped(args).exits(0);
     let results = output(&ran, "probe");
     assert_eq!(results.as_array().unwrap().len(), cases.len());
     for (index, case) in cases.iter().enumerate() {

@@ -283,6 +283,10 @@ impl View {
         path: &str,
         access: fn(Paths) -> Grant,
     ) -> Result<(PathBuf, PathBuf), Refusal> {
+        if path.len() > paths::MAX_BYTES {
+            let message = format!("a path may have at most {} bytes", paths::MAX_BYTES);
+            return Err(Refusal::Problem(Problem::invalid(message)));
+        }
         let joined = self.services.project.join(path);
         let named = paths::normalise(&joined);
         match paths::resolve(&joined) {

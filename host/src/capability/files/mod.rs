@@ -3,23 +3,20 @@
 mod disk;
 mod guard;
 mod mount;
+mod quota;
 mod walk;
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::atomic::Ordering;
 
 use serde::{Deserialize, Serialize};
 
 pub use guard::{Guard, OWN_FILES, View};
 
-use super::{Call, Content, Fatal, Fault, Problem, to_value};
+use super::{Call, Content, Fault, Problem, to_value};
 use crate::paths;
 use crate::workspace::journal::{Kind, Secrecy};
 use guard::{Refusal, Target, Zone};
-
-/// Counted for each file besides its content, so that a flood of empty ones is bounded too.
-const BYTES_PER_FILE: u64 = 4096;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
@@ -106,14 +103,7 @@ impl Call {
             )
             .into());
         }
-        let cost = size.max(BYTES_PER_FILE.min(limits.write_size.0));
-        if self.written.fetch_add(cost, Ordering::Relaxed) + cost > limits.write_size.0 {
-            return Err(Fatal::limit(
-                format_args!("wrote more than {}", limits.write_size),
-                "write_size",
-            )
-            .into());
-        }
+        self.charge_new_file(size)?;
         let request = WriteRequest { path: path.to_owned(), content: Content(content) };
         self.effect(Kind::Write, &request, |_| async {
             let target =

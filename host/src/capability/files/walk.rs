@@ -5,7 +5,7 @@ use std::path::Path;
 use super::guard::{Refusal, Target, View};
 use super::{Entry, Metadata};
 use crate::capability::Problem;
-use crate::paths;
+use crate::{paths, text};
 
 /// The host holds a glob's answer in its own memory, outside the guest's limit.
 const MAX_MATCHES: usize = 1_000_000;
@@ -21,8 +21,12 @@ impl View {
             let entry = |found: Metadata| Entry { path: pattern.to_owned(), is_dir: found.is_dir };
             return Ok(Vec::from_iter(self.stat(pattern)?.map(entry)));
         };
-        let matcher = paths::compile_glob(below)
-            .map_err(|error| Refusal::Problem(Problem::invalid(error.to_string())))?;
+        let matcher = paths::compile_glob(below).map_err(|error| {
+            Refusal::Problem(Problem::invalid(format!(
+                "{} is not a glob: {error}",
+                text::clip(pattern, 200)
+            )))
+        })?;
         let max_depth = if below.contains("**") { usize::MAX } else { below.split('/').count() };
         let prefix = join(base, "").len();
 

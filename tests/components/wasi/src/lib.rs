@@ -1,5 +1,8 @@
 //! A skill that uses WASI p2, as the runtimes of other languages do.
 
+#[path = "../../probe/src/steps.rs"]
+mod steps;
+
 use planbox_sdk::*;
 use serde::Deserialize;
 use wasip2::cli::{environment, exit, stdin, stdout};
@@ -32,9 +35,29 @@ enum Act {
         path: String,
         text: String,
     },
-    /// Opens `path` until that fails.
+    /// Holds `path` open this many times.
     Hoard {
         path: String,
+        count: usize,
+    },
+    /// Uses up the disk, `count` files or thousands of bytes of it.
+    Fill {
+        by: Way,
+        count: u64,
+    },
+    /// Makes a symbolic and a hard link to `path`.
+    Link {
+        path: String,
+    },
+    /// Draws this many random bytes at once.
+    Random {
+        count: u64,
+    },
+    /// Waits on the clock for a day.
+    Wait,
+    /// Goes through planbox's own interfaces, as the `probe` component does.
+    Probe {
+        steps: Vec<steps::Step>,
     },
     /// Reads both clocks and draws random bytes, asks `question` if there is one, and gives it all.
     Sample {
@@ -48,6 +71,17 @@ enum Act {
     Http {
         port: u16,
     },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Way {
+    Write,
+    Stream,
+    Append,
+    Resize,
+    Files,
+    Folders,
 }
 
 struct Wasi;
@@ -77,10 +111,19 @@ impl Skill for Wasi {
                 open(&path, OpenFlags::CREATE, DescriptorFlags::WRITE)
                     .and_then(|file| file.write(text.as_bytes(), 0)),
             ),
-            Act::Hoard { path } => {
-                let open = || open(&path, OpenFlags::empty(), DescriptorFlags::READ).ok();
-                json!({ "ok": Vec::from_iter(std::iter::from_fn(open)).len() })
+            Act::Hoard { path, count } => {
+                let files =
+                    (0..count).map(|_| open(&path, OpenFlags::empty(), DescriptorFlags::READ));
+                told(files.collect::<Result<Vec<_>, _>>().map(|files| files.len()))
             }
+            Act::Fill { by, count } => told(fill(&by, count)),
+            Act::Link { path } => json!({
+                "symbolic": told(mount().and_then(|it| it.symlink_at(&path, "symbolic"))),
+                "hard": told(mount().and_then(|it| it.link_at(PathFlags::empty(), &path, &it, "hard"))),
+            }),
+            Act::Random { count } => random::get_random_bytes(count).len().into(),
+            Act::Wait => monotonic_clock::subscribe_duration(86_400 * 1_000_000_000).block().into(),
+            Act::Probe { steps } => steps::results(&steps)?.into(),
             Act::Sample { question } => sample(question.as_deref())?,
             Act::Connect { port } => connect(port),
             Act::Http { port } => {
@@ -100,9 +143,34 @@ fn told(result: Result<impl Into<Value>, impl std::fmt::Debug>) -> Value {
     }
 }
 
+fn mount() -> Result<Descriptor, ErrorCode> {
+    preopens::get_directories()
+        .into_iter()
+        .next()
+        .map(|(folder, _)| folder)
+        .ok_or(ErrorCode::NoEntry)
+}
+
 fn open(path: &str, how: OpenFlags, access: DescriptorFlags) -> Result<Descriptor, ErrorCode> {
-    let (folder, _) = preopens::get_directories().into_iter().next().ok_or(ErrorCode::NoEntry)?;
-    folder.open_at(PathFlags::SYMLINK_FOLLOW, path, how, access)
+    mount()?.open_at(PathFlags::SYMLINK_FOLLOW, path, how, access)
+}
+
+/// Names its files after its task.
+fn fill(way: &Way, count: u64) -> Result<(), ErrorCode> {
+    let (name, chunk) = (context::task_id(), [b'x'; 1000]);
+    let create = |name: &str| open(name, OpenFlags::CREATE, DescriptorFlags::WRITE);
+    let pour = |stream: stdout::OutputStream| {
+        stream.blocking_write_and_flush(&chunk).map_err(|_| ErrorCode::Io)
+    };
+    let file = create(&name)?;
+    (0..count).try_for_each(|n| match way {
+        Way::Write => file.write(&chunk, n * 1000).map(drop),
+        Way::Stream => pour(file.write_via_stream(n * 1000)?),
+        Way::Append => pour(file.append_via_stream()?),
+        Way::Resize => file.set_size((n + 1) * 1000),
+        Way::Files => create(&format!("{name}.{n}")).map(drop),
+        Way::Folders => mount()?.create_directory_at(&format!("{name}.{n}")),
+    })
 }
 
 fn sample(question: Option<&str>) -> Result<Value> {
