@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::fake_agent::{FakeAgent, Play, claude, codex};
 use crate::support::model_server::{KEY, ModelServer, Protocol, Reply};
-use crate::support::{Project, Ran, assert_has, wait_until};
+use crate::support::{Project, Ran, assert_has, is_alive, wait_until};
 
 fn project(
     name: &str,
@@ -37,14 +37,6 @@ fn check_fails(name: &str, play: Play, error: &str) -> Ran {
     project(name, [play, hello(name)], "").0.run(&[]).recovers_from(error)
 }
 
-/// Whether the process whose id is in the project's file `pid` is still there.
-fn is_alive(project: &Project) -> bool {
-    let state = std::process::Command::new("/bin/ps")
-        .args(["-o", "stat=", "-p", project.read("pid").trim()])
-        .output();
-    state.unwrap().stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
-}
-
 #[test]
 fn claude_is_the_default_and_gets_only_what_is_granted() {
     let (project, agent) = project("claude", [hello("claude")], "");
@@ -61,6 +53,9 @@ fn claude_is_the_default_and_gets_only_what_is_granted() {
     assert_eq!(bare.values("--allowedTools"), [""; 0]);
     assert_eq!(granted.values("--tools"), ["Read,Glob,Grep,Edit,Write,Bash"]);
     assert_eq!(granted.values("--allowedTools"), ["Edit(/src/**),Bash(git log *)"]);
+    for lifted in ["bypassPermissions", "--dangerously", "--bare", "IS_SANDBOX"] {
+        assert!(!format!("{:?}{:?}", granted.arguments, granted.env).contains(lifted), "{lifted}");
+    }
     for rule in ["Read(/**/.env*)", "Edit(/.git/**)", "Edit(/**/planbox.toml)"] {
         assert_has(granted.values("--disallowedTools")[0], rule);
     }
@@ -91,10 +86,15 @@ fn claudes_odd_successes_count() {
 }
 
 #[test]
-fn claudes_denials_reach_the_report_even_on_success() {
+fn claudes_denials_reach_the_report_however_it_ends() {
     let denied = json!([{ "tool_name": "Bash", "tool_input": { "command": "make install" } }]);
     let result = claude::result(json!({ "result": "hello", "permission_denials": denied }));
     assert_has(check_succeeds("claude", claude::run([result])).task("ask"), "Bash(make install)");
+
+    let result =
+        claude::result(json!({ "subtype": "error_max_turns", "permission_denials": denied }));
+    let ran = check_fails("claude", claude::run([result]), "limit of turns");
+    assert_has(&ran.task("ask")["denials"], "Bash(make install)");
 }
 
 #[test]
@@ -122,6 +122,7 @@ fn claude_must_give_a_result_and_exit_with_0() {
         (claude::run([claude::says("half")]), "ended without a result"),
         (claude::answer("half").then("exit 143"), "exited with 143"),
         (Play::sh("echo 'cannot be used with root' >&2; exit 1"), "1: cannot be used with root"),
+        (claude::run([claude::says("half")]).then("kill -9 $$"), "was ended by a signal"),
     ] {
         check_fails("claude", play, error);
     }
@@ -153,9 +154,12 @@ fn codex_answers_with_its_last_message_after_errors_that_it_got_over() {
         json!({ "type": "command_execution", "command": "git commit", "status": "declined" });
     let events = [
         codex::says("Looking."),
+        json!({ "type": "unheard.of" }),
         json!({ "type": "error", "message": "Reconnecting... 1/5" }),
         json!({ "type": "item.completed", "item": declined }),
         codex::says("hello"),
+        json!({ "type": "item.completed", "item": { "type": "reasoning", "text": "Done." } }),
+        json!({ "type": "item.completed", "item": { "type": "error", "message": "a warning" } }),
         codex::completed(),
     ];
     assert_has(check_succeeds("codex", codex::run(events)).task("ask"), "denied git commit");
@@ -171,6 +175,26 @@ fn codex_must_complete_its_turn_and_exit_with_0() {
     ] {
         check_fails("codex", play, error);
     }
+}
+
+#[test]
+fn codexs_refusal_looks_like_an_answer_so_a_validator_must_catch_it() {
+    let (project, _) = project("codex", ["I cannot help.", "{}"].map(codex::answer), "");
+    project.plan(
+        "tasks: [{id: ask, skill: prompt, inputs: {prompt: Go.}, expected_output_schema: json_obj}]",
+    );
+    let ran = project.run(&[]).exits(0);
+    assert_eq!(ran.read("artefacts/ask.json"), "{}");
+    assert_eq!(ran.task("ask")["attempts"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_key_that_a_program_prints_is_stored_and_shown_nowhere() {
+    let plays = ["echo key $MODEL_KEY >&2; exit 1", "echo key $MODEL_KEY"].map(Play::sh);
+    let (project, agent) = project("mine", plays, "api_key_env = 'MODEL_KEY'");
+    let ran = project.run(&[]).exits(0);
+    assert!(agent.calls()[0].env.contains(&format!("MODEL_KEY={KEY}")));
+    assert!(ran.holds("exited with 1: key") && !ran.holds(KEY));
 }
 
 #[test]
@@ -205,7 +229,7 @@ fn a_program_that_hangs_after_its_result_is_ended_and_billed() {
     let (project, _) = project("claude", [hangs, hello("claude")], "timeout = '3s'");
     let ran = project.run(&[]).recovers_from("ran past the tier's `timeout`");
     assert_eq!(ran.report()["usage"]["cost_usd"], 0.5);
-    assert!(!is_alive(&project));
+    assert!(!is_alive(&project.read("pid")));
 }
 
 #[test]
@@ -215,7 +239,7 @@ fn no_process_outlives_its_run() {
     for leave_behind in ["sleep 600 & echo $! >pid"].into_iter().chain(daemon) {
         let (project, _) = project("mine", [hello("mine").then(leave_behind)], "");
         project.run(&[]).exits(0);
-        assert!(!is_alive(&project));
+        assert!(!is_alive(&project.read("pid")));
     }
 }
 
@@ -225,10 +249,10 @@ fn an_interrupt_ends_a_program_that_ignores_sigterm() {
     let (project, _) = project("mine", [stubborn], "");
     let run = project.command(&["run", "plan.yaml"]).spawn().unwrap();
     wait_until("the agent runs", || project.root.join("ready").exists());
-    assert!(is_alive(&project));
+    assert!(is_alive(&project.read("pid")));
 
     let planbox = rustix::process::Pid::from_child(&run);
     rustix::process::kill_process(planbox, rustix::process::Signal::INT).unwrap();
     project.wait(run).exits(130);
-    assert!(!is_alive(&project));
+    assert!(!is_alive(&project.read("pid")));
 }

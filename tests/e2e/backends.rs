@@ -1,7 +1,5 @@
 //! The three model APIs, against a server that refuses what the vendors refuse.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::model_server::Protocol::{Anthropic, Chat, Responses};
@@ -70,6 +68,21 @@ fn anthropic_is_asked_to_cache_the_system_prompt_and_the_latest_turn() {
     for block in [&body["system"][0], &body["messages"][2]["content"][0]] {
         assert_eq!(block["cache_control"], json!({ "type": "ephemeral" }));
     }
+}
+
+#[test]
+fn anthropics_cache_writes_count_as_input_at_their_own_price() {
+    let usage = json!({
+        "input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 400,
+        "output_tokens": 3,
+    });
+    let content = json!([{ "type": "text", "text": "hello" }]);
+    let body = json!({ "content": content, "stop_reason": "end_turn", "usage": usage });
+    let server = ModelServer::replying([Reply::raw(200, body.to_string())]);
+    let prices = "usd_per_mtok = { input = 1e6, output = 1e7 }";
+    let usage = project(&server, Anthropic, prices).run(&[]).exits(0).report()["usage"].take();
+    assert_eq!([&usage["input_tokens"], &usage["cache_write_tokens"]], [421, 400]);
+    assert_eq!(usage["cost_usd"], 1.0 + 2.0 + 500.0 + 30.0);
 }
 
 #[test]
@@ -172,36 +185,54 @@ fn nonsense_fails_one_attempt() {
         check_fails(protocol, Reply::raw(200, "<html>Sign in</html>"), "not JSON: <html>Sign in");
         check_fails(protocol, Reply::raw(200, "[1]"), "makes no sense");
         check_fails(protocol, Reply::text(" "), "reply is empty");
+        check_fails(protocol, Reply::error(200, json!({ "message": "it died" })), "it died");
     }
     check_fails(Anthropic, Reply::text("x").stop("tool_use"), "names no tool");
     check_fails(Chat, Reply::text("x").stop("tool_calls"), "names no tool");
-    check_fails(Chat, Reply::error(200, json!({ "message": "upstream died" })), "upstream died");
+    // No stream was asked for, so the words before its error are not read either.
+    let stream = "event: content_block_delta\ndata: {}\n\nevent: error\ndata: {}\n\n";
+    check_fails(Anthropic, Reply::raw(200, stream), "not JSON");
     check_fails(Chat, Reply::raw(200, " ".repeat(33 << 20)), "over 32 MiB");
 }
 
 #[test]
-fn a_server_that_hangs_or_drops_the_connection_fails_one_attempt() {
-    for (reply, error) in [
-        (Reply::hang(), "gave no answer in 3s"),
-        (Reply::close(), "broke"),
-        (Reply::break_off(), "broke"),
-    ] {
+fn a_server_that_drops_the_connection_fails_one_attempt() {
+    for reply in [Reply::close(), Reply::break_off()] {
         let server = ModelServer::replying([reply, Reply::text("hello")]);
-        project(&server, Chat, "max_retries = 0\ntimeout = '3s'").run(&[]).recovers_from(error);
+        project(&server, Chat, "max_retries = 0").run(&[]).recovers_from("broke");
     }
 }
 
 #[test]
+fn a_server_that_hangs_fails_its_own_attempts_only() {
+    let [hanging, sound] =
+        [Reply::hang(), Reply::text("hello")].map(|it| ModelServer::replying([it]));
+    let settings = format!("max_retries = 0\ntimeout = '50ms'\n{}", sound.tier("opus", Chat));
+    let project = project(&hanging, Chat, &settings);
+    project.plan(
+        "tasks:
+              - {id: a, skill: prompt, inputs: {prompt: Go.}}
+              - {id: b, skill: prompt, inputs: {prompt: Go.}, model: opus}",
+    );
+    let ran = project.run(&[]).exits(1);
+    for attempt in [0, 1] {
+        assert_has(&ran.task("a")["attempts"][attempt]["errors"], "gave no answer in 50ms");
+    }
+    assert_eq!(ran.read("artefacts/b.txt"), "hello");
+}
+
+#[test]
 fn fifty_calls_get_through_a_server_that_takes_five() {
-    let server =
-        ModelServer::replying([Reply::text("hello").after(Duration::from_millis(500))]).at_most(5);
+    let server = ModelServer::replying([Reply::text("hello")]).at_most(5);
     let project = Project::prompting_times(50).with_tiers(&server.tier("sonnet", Anthropic));
     let ran = project.run(&["--jobs", "50"]).exits(0);
 
     assert_eq!(ran.task("ask")["status"], "completed");
     assert_eq!(server.requests().len(), 50);
     assert!(server.turned_away() > 0);
-    assert!(!ran.read("report.yaml").contains("429"), "no attempt should have failed");
+    for instance in ran.task("ask")["foreach_instances"].as_array().unwrap() {
+        assert_eq!(instance["attempts"].as_array().unwrap().len(), 1, "{instance}");
+    }
 }
 
 #[test]
@@ -220,17 +251,7 @@ fn a_key_that_the_server_quotes_is_stored_and_shown_nowhere() {
     {
         let mut project = project(&server, Responses, "");
         let ran = project.set_variable(KEY_VARIABLE, key).run(&[]).exits(code);
-        let is_stored = |text| {
-            project
-                .program("grep")
-                .args(["-rqF", text])
-                .arg(ran.workspace())
-                .status()
-                .unwrap()
-                .success()
-        };
-        assert!(is_stored(said) && !is_stored(key));
-        assert!(!ran.stdout.contains(key) && !ran.stderr.contains(key));
+        assert!(ran.holds(said) && !ran.holds(key));
     }
 }
 

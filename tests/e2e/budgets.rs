@@ -1,7 +1,5 @@
 //! `--budget-tokens` and `--budget-usd`.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::fake_agent::{FakeAgent, Play, claude, codex};
@@ -18,7 +16,7 @@ fn paused(ran: Ran) -> Ran {
 
 /// Fifty instances that each use 3000 tokens, at a dollar for 10,000, five at a time.
 fn fifty(budget: [&str; 2]) -> (Ran, u64) {
-    let reply = Reply::text("hello").tokens(2000, 1000).after(Duration::from_millis(200));
+    let reply = Reply::text("hello").tokens(2000, 1000);
     let server = ModelServer::replying([reply]).at_most(5);
     let settings = "max_output_tokens = 1000\nusd_per_mtok = { input = 100, output = 100 }";
     let tier = server.tier("sonnet", Protocol::Anthropic) + settings;
@@ -28,6 +26,7 @@ fn fifty(budget: [&str; 2]) -> (Ran, u64) {
     let reported =
         usage["input_tokens"].as_u64().unwrap() + usage["output_tokens"].as_u64().unwrap();
     assert_eq!(reported, server.billed_tokens());
+    assert!(server.turned_away() > 0);
     (ran, reported)
 }
 
@@ -67,6 +66,20 @@ fn a_budget_that_holds_no_call_sends_none() {
     let project = Project::prompting().with_tiers(&server.tier("sonnet", Protocol::Chat));
     paused(project.run(&["--budget-tokens", "100"]));
     assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn a_higher_budget_goes_on_from_the_last_turn_and_counts_what_was_spent() {
+    let turns = [Reply::call("glob", json!({ "pattern": "*" })), Reply::text("hello")];
+    let server = ModelServer::replying(turns.map(|turn| turn.tokens(5000, 100)));
+    let project = Project::prompting().with_tiers(&server.tier("sonnet", Protocol::Anthropic));
+    paused(project.run(&["--budget-tokens", "10000"]));
+    paused(project.planbox(&["resume"]));
+    let ran = project.planbox(&["resume", "--budget-tokens", "20000"]).exits(0);
+
+    assert_eq!(Vec::from_iter(server.requests().iter().map(|it| it.turn)), [0, 1]);
+    assert_eq!(ran.report()["usage"]["input_tokens"], 10_000);
+    assert_eq!(ran.task("ask")["attempts"][0]["usage"], ran.report()["usage"]);
 }
 
 #[test]
@@ -118,10 +131,10 @@ fn claude_is_told_what_is_left_and_reaching_that_pauses_the_run() {
     let plays = [
         claude::answer("hello"),
         Play::sh(
-            r#"case "$*" in *"usd 0.75"*) until [ -e cut ]; do sleep 0.01; done; sleep 1 ;; *)"#,
+            r#"case "$*" in *"usd 0.75"*) until grep -rqs '"cost_usd":0.5' .; do sleep 0.01; done ;; *)"#,
         )
         .and(claude::run([claude::result(spent)]))
-        .then("touch cut; exit 1 ;; esac")
+        .then("exit 1 ;; esac")
         .and(claude::answer("hello")),
     ];
     let agent = FakeAgent::install(&project, "claude", plays);

@@ -1,12 +1,8 @@
 //! The skills `command`, `http` and `ask`, and the validator `command`.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
-
 use serde_json::{Value, json};
 
+use crate::support::listener::Listener;
 use crate::support::{Project, assert_has, yaml};
 
 const ALL: &[&str] = &["--allow", "all"];
@@ -89,8 +85,8 @@ fn a_confined_program_writes_only_where_it_may() {
 #[test]
 #[ignore = "needs a kernel with Landlock's TCP rules, and bash"]
 fn a_confined_program_connects_only_under_a_net_grant() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let script = format!(": > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
+    let listener = Listener::answering("200 OK", "");
+    let script = format!(": > /dev/tcp/127.0.0.1/{}", listener.port);
     let project = task("command", json!({ "argv": ["/bin/bash", "-c", script] }));
     project.run(&["--allow", "run:*"]).exits(1).says("Permission denied");
     project.run(&["--allow", "run:*", "--allow", "net:127.0.0.1"]).exits(0);
@@ -104,16 +100,15 @@ fn no_child_process_outlives_its_run() {
     for (script, timeout, code) in [
         (format!("{child} {started}"), "10m", 0),
         (format!("setsid {child} {started}"), "10m", 0),
-        (format!("trap '' TERM; {child} wait"), "3s", 1),
+        // The second attempt ends at once.
+        (format!("[ ! -s pids ] || exit 1; trap '' TERM; {child} wait"), "2s", 1),
     ] {
         let inputs = json!({ "argv": ["sh", "-c", script] });
         let task = json!({ "id": "a", "skill": "command", "inputs": inputs, "timeout": timeout });
         let project = Project::with_plan(&format!("tasks: [{task}]"));
         project.run(ALL).exits(code);
         for pid in project.read("pids").lines() {
-            // A process that has ended, but that nobody has reaped, has no command line.
-            let command_line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-            assert_eq!(String::from_utf8_lossy(&command_line), "", "{script}");
+            assert!(!crate::support::is_alive(pid), "{script}");
         }
     }
 }
@@ -141,96 +136,71 @@ fn the_command_validator_passes_on_exit_0_alone() {
     assert_eq!(project.run(ALL).exits(1).task("a")["attempts"][0]["failure"], "validator-error");
 }
 
-/// A server that gives every request the same response.
-struct Server {
-    /// As in a `net:` grant.
-    host: String,
-    requests: Receiver<String>,
+fn fetch(server: &Listener, mut inputs: Value) -> Project {
+    inputs["url"] = format!("{}a", server.url()).into();
+    task("http", inputs)
 }
 
-impl Server {
-    /// `head` is the status and any header lines.
-    fn start(head: &str, body: &str) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let host = listener.local_addr().unwrap().to_string();
-        let response = format!("HTTP/1.1 {head}\r\nconnection: close\r\n\r\n{body}");
-        let (sender, requests) = mpsc::channel();
-        thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let (mut reader, mut request) = (BufReader::new(&stream), String::new());
-                while reader.read_line(&mut request).unwrap() > "\r\n".len() {}
-                let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
-                let length = length.map_or(0, |length| length.parse().unwrap());
-                reader.take(length).read_to_string(&mut request).unwrap();
-                sender.send(request).unwrap();
-                stream.write_all(response.as_bytes()).unwrap();
-            }
-        });
-        Self { host, requests }
-    }
-
-    fn task(&self, mut inputs: Value) -> Project {
-        inputs["url"] = format!("http://{}/a", self.host).into();
-        task("http", inputs)
-    }
-
-    fn grant(&self) -> String {
-        format!("--allow=net:{}", self.host)
-    }
+fn allow(server: &Listener) -> String {
+    format!("--allow=net:127.0.0.1:{}", server.port)
 }
 
 #[test]
 fn http_sends_what_it_is_given_and_keeps_no_secret() {
-    let server = Server::start("200 OK", "made");
-    let project = server.task(json!({
-        "query": { "q": "a&b" },
-        "headers": { "X-Count": 2 },
-        "env_headers": { "Authorization": { "prefix": "Bearer ", "env": "TOKEN" } },
-        "json": { "n": 1 },
-    }));
-    project.run(&[&server.grant()]).exits(1).says("--allow env:TOKEN");
-    let ran = project.run(&[&server.grant(), "--allow=env:TOKEN"]).exits(0);
+    let server = Listener::answering("200 OK", "made");
+    let project = fetch(
+        &server,
+        json!({
+            "query": { "q": "a&b" },
+            "headers": { "X-Count": 2 },
+            "env_headers": { "Authorization": { "prefix": "Bearer ", "env": "TOKEN" } },
+            "json": { "n": 1 },
+        }),
+    );
+    project.run(&[&allow(&server)]).exits(1).says("--allow env:TOKEN");
+    let ran = project.run(&[&allow(&server), "--allow=env:TOKEN"]).exits(0);
 
     assert_eq!(ran.read("artefacts/a.txt"), "made");
-    let [request] = Vec::from_iter(server.requests.try_iter()).try_into().unwrap();
+    let [request] = server.requests().try_into().unwrap();
     for part in [
         "POST /a?q=a%26b HTTP",
         "x-count: 2\r\n",
         "authorization: Bearer hunter2\r\n",
         "content-type: application/json\r\n",
-        "\r\n\r\n{\"n\":1}",
     ] {
-        assert_has(&request, part);
+        assert_has(&request.head, part);
     }
-    assert!(!(ran.read("journal.jsonl") + &ran.read("report.yaml")).contains("hunter2"));
+    assert_eq!(request.body, r#"{"n":1}"#);
+    assert!(!ran.holds("hunter2"));
 }
 
 #[test]
 fn http_fails_on_a_status_that_is_not_listed() {
-    let server = Server::start("404 Not Found", "no such page");
-    let ran = server.task(json!({})).run(ALL).exits(1);
+    let server = Listener::answering("404 Not Found", "no such page");
+    let ran = fetch(&server, json!({})).run(ALL).exits(1);
     assert_has(&ran.task("a")["reason"], "gave status 404\\nno such page");
 
-    let ran = server.task(json!({ "statuses": [404], "format": "result" })).run(ALL).exits(0);
+    let ran = fetch(&server, json!({ "statuses": [404], "format": "result" })).run(ALL).exits(0);
+    let headers = json!({ "connection": "close", "content-length": "12" });
     assert_eq!(
         yaml(&ran.read("artefacts/a.txt")),
-        json!({ "status": 404, "headers": { "connection": "close" }, "body": "no such page" })
+        json!({ "status": 404, "headers": headers, "body": "no such page" })
     );
 }
 
 #[test]
 fn http_follows_a_redirect_only_to_a_granted_host() {
-    let second = Server::start("200 OK", "moved here");
-    let first = Server::start(&format!("302 Found\r\nlocation: http://{}/b", second.host), "");
-    let project = first.task(json!({ "headers": { "X-Key": "for the first" } }));
+    let second = Listener::answering("200 OK", "moved here");
+    let first = Listener::answering(&format!("302 Found\r\nlocation: {}b", second.url()), "");
+    let project = fetch(&first, json!({ "headers": { "X-Key": "for the first" } }));
 
-    let ran = project.run(&[&first.grant()]).exits(1);
-    assert_eq!(ran.task("a")["denials"][0]["request"], format!("net:{}", second.host));
-    assert_eq!(second.requests.try_iter().count(), 0);
+    let ran = project.run(&[&allow(&first)]).exits(1);
+    assert_eq!(ran.task("a")["denials"][0]["request"], format!("net:127.0.0.1:{}", second.port));
+    assert_eq!(second.requests().len(), 0);
 
-    let ran = project.run(&[&first.grant(), &second.grant()]).exits(0);
+    let ran = project.run(&[&allow(&first), &allow(&second)]).exits(0);
     assert_eq!(ran.read("artefacts/a.txt"), "moved here");
-    assert!(!second.requests.try_recv().unwrap().contains("for the first"));
+    assert!(!second.heads()[0].contains("for the first"));
 }
 
 #[test]

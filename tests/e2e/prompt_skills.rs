@@ -131,7 +131,14 @@ fn blocked_blocks_without_a_retry() {
 fn needs_context_asks_and_goes_again_in_the_same_attempt() {
     let replies = ["NEEDS_CONTEXT: Which language?", "NEEDS_CONTEXT: Formal?", "Salut"];
     let (project, _server) = set_up(ONE, &replies);
-    assert_eq!(project.run(&[]).exits(3).result()["questions"][0]["text"], "Which language?");
+    let mut ran = project.run(&[]);
+    for (text, answer) in [("Which language?", "French"), ("Formal?", "No")] {
+        let question = ran.exits(3).result()["questions"][0].take();
+        assert_eq!(question["text"], text);
+        let answer = format!("{}={answer}", question["id"].as_str().unwrap());
+        ran = project.planbox(&["resume", "--answer", &answer]);
+    }
+    assert_eq!(ran.exits(0).read("artefacts/a.txt"), "Salut");
 
     let (project, server) = set_up(ONE, &replies);
     let ran = project.run_typing(&[], &["French", "Not at all"]).exits(0);

@@ -1,7 +1,5 @@
 //! An exhausted quota pauses the run, or with `--wait-for-quota` only delays it.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -74,6 +72,15 @@ fn an_agent_programs_limit_notice_pauses_the_run() {
 }
 
 #[test]
+fn a_resumed_run_has_spent_no_attempt_on_the_quota() {
+    let server = ModelServer::replying([Reply::status(402), Reply::text("hello")]);
+    let project = Project::prompting().with_tiers(&server.tier("sonnet", Protocol::Chat));
+    check_pauses(&project, "402");
+    let ran = project.planbox(&["resume"]).exits(0);
+    assert_eq!(ran.task("ask")["attempts"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn an_answer_that_only_sounds_like_a_notice_is_an_answer() {
     let project = Project::prompting();
     let agent = FakeAgent::install(&project, "claude", [claude::answer("You've hit your target")]);
@@ -84,10 +91,12 @@ fn an_answer_that_only_sounds_like_a_notice_is_an_answer() {
 fn waiting_lasts_until_the_reset_and_uses_no_attempt() {
     let reset = std::sync::OnceLock::new();
     let server = ModelServer::start(move |_| {
-        let reset = *reset.get_or_init(|| (Timestamp::now() + Duration::from_secs(3)).as_second());
-        match Timestamp::now().as_second() < reset {
-            true => Reply::error(429, json!({ "type": "usage_limit_reached", "resets_at": reset })),
-            false => Reply::text("hello"),
+        let is_first = reset.get().is_none();
+        let reset = *reset.get_or_init(|| Timestamp::now().as_second() + 2);
+        if is_first || Timestamp::now().as_second() < reset {
+            Reply::error(429, json!({ "type": "usage_limit_reached", "resets_at": reset }))
+        } else {
+            Reply::text("hello")
         }
     });
     let project = Project::prompting().with_tiers(&server.tier("sonnet", Protocol::Responses));

@@ -15,7 +15,7 @@ pub use api::{Api, Conversation, Misuse, ToolSpec, Turn, UserTurn};
 pub use config::{Backend, ModelConfig};
 pub use failure::{Failure, FailureKind};
 pub use models::{Description, Kind, Models, Tier};
-pub use program::{Job, Program};
+pub use program::{Job, Outcome, Program};
 pub use usage::Usage;
 
 use serde_json::Value;

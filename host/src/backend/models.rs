@@ -262,6 +262,14 @@ mod tests {
     }
 
     #[test]
+    fn a_plugin_is_told_that_codex_cannot_commit() {
+        for (backend, paths) in [("codex", &[".git"][..]), ("claude-code", &[])] {
+            let table = format!("opus = {{ backend = '{backend}', command = ['/bin/sh'] }}");
+            assert_eq!(models(&table, &[]).tier("opus").unwrap().describe().read_only_paths, paths);
+        }
+    }
+
+    #[test]
     fn a_program_gets_its_own_key_and_no_other_tiers() {
         let config = "
             api = { backend = 'openai', model = 'm', api_key_env = 'THEIRS' }

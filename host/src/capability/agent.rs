@@ -187,39 +187,27 @@ impl Call {
             .into());
         };
         let (budget, mut job) = (&self.services.budget, self.job(prompt, tier_name, options));
+        let estimate =
+            || if tier.gives_tokens() { budget.program_estimate() } else { Some(Usage::default()) };
         loop {
-            let reservation = self
-                .reserve(|| {
-                    if tier.gives_tokens() {
-                        budget.program_estimate()
-                    } else {
-                        Some(Usage::default())
-                    }
-                })
-                .await?;
+            let reservation = self.reserve(estimate).await?;
             job.max_budget_usd = reservation.left.usd;
             self.show_activity(&format!("waiting for {tier_name}"));
             let finished = self.services.supervisor.run(program.invocation(&job)).await;
-            let result =
-                program
-                    .read(&finished.map_err(|error| {
-                        Problem::failed(format!("tier `{tier_name}`: {error}"))
-                    })?);
-            let usage = result.as_ref().map_or_else(|failure| failure.usage, |reply| reply.usage);
+            let finished = finished
+                .map_err(|error| Problem::failed(format!("tier `{tier_name}`: {error}")))?;
+            let backend::Outcome { answer, usage, denials } = program.read(&finished);
+            let denials = denials.into_iter().map(|call| self.program_denial(call)).collect();
+            self.note(Notes { denials, ..Notes::default() });
             self.charge(usage)?;
-            if result.is_ok() && tier.gives_tokens() {
+            if answer.is_ok() && tier.gives_tokens() {
                 budget.note_program_call(usage);
             }
             // Other agents may hold the rest of the budget, and not have spent it yet.
             let used_its_share = reservation.left.less(&usage).is_spent();
             drop(reservation);
-            match result {
-                Ok(reply) => {
-                    let denials =
-                        reply.denials.into_iter().map(|call| self.program_denial(call)).collect();
-                    self.note(Notes { denials, ..Notes::default() });
-                    return Ok(Said { text: reply.text, usage });
-                }
+            match answer {
+                Ok(text) => return Ok(Said { text, usage }),
                 Err(failure) if failure.kind == FailureKind::CutOff && used_its_share => {
                     return Err(self.budget_reached().into());
                 }

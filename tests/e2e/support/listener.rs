@@ -1,35 +1,30 @@
-//! A plain HTTP listener on loopback, which keeps the head of each request.
+//! A plain HTTP listener on loopback, which keeps each request.
 
-use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
+use super::http::{self, Sent};
+
 pub struct Listener {
     pub port: u16,
-    heads: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<Sent>>>,
 }
 
 impl Listener {
     /// Answers every request with `status`, which further header lines may follow, and `body`.
     pub fn answering(status: &str, body: &str) -> Self {
         let socket = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (port, heads) = (socket.local_addr().unwrap().port(), Arc::<Mutex<Vec<_>>>::default());
-        let length = body.len();
-        let response = format!(
-            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}"
-        );
-        let kept = Arc::clone(&heads);
+        let listener = Self { port: socket.local_addr().unwrap().port(), requests: Arc::default() };
+        let (kept, status, body) =
+            (Arc::clone(&listener.requests), status.to_owned(), body.to_owned());
         std::thread::spawn(move || {
-            for mut stream in socket.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                kept.lock().unwrap().push(head.join("\n"));
-                _ = stream.write_all(response.as_bytes());
-                // Closing with a body unread would reset the connection.
-                _ = std::io::copy(&mut stream, &mut std::io::sink());
+            for stream in socket.incoming().flatten() {
+                let sent = http::read(&stream).unwrap_or_default();
+                kept.lock().unwrap().push(sent);
+                http::write(&stream, &status, &body);
             }
         });
-        Self { port, heads }
+        listener
     }
 
     pub fn url(&self) -> String {
@@ -37,7 +32,11 @@ impl Listener {
     }
 
     /// One for each connection so far.
+    pub fn requests(&self) -> Vec<Sent> {
+        self.requests.lock().unwrap().clone()
+    }
+
     pub fn heads(&self) -> Vec<String> {
-        self.heads.lock().unwrap().clone()
+        self.requests().into_iter().map(|sent| sent.head).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod fake_agent;
 pub mod hand_made;
+mod http;
 pub mod listener;
 pub mod model_server;
 pub mod probe;
@@ -131,12 +132,6 @@ impl Project {
         self.write(self.home.join(".config/planbox/planbox.toml"), toml)
     }
 
-    /// Grants `agent`, and points the tiers `sonnet` (the default) and `opus` at `server`.
-    pub fn use_model(&self, server: &model_server::ModelServer) -> &Self {
-        let tiers = ["sonnet", "opus"].map(|name| server.tier(name, model_server::Protocol::Chat));
-        self.configure(&format!("allow = ['agent']\n{}", tiers.concat()))
-    }
-
     /// Puts one of `tests/components` into the project's `plugins/`.
     pub fn install(&self, component: &str) -> &Self {
         let built = repository().join(format!("tests/components/dist/test-{component}.wasm"));
@@ -248,6 +243,14 @@ impl Ran {
     pub fn says(self, part: &str) -> Self {
         assert_has(&self.stderr, part);
         self
+    }
+
+    /// Whether `text` is in what the command printed, or anywhere in its workspace.
+    pub fn holds(&self, text: &str) -> bool {
+        let mut grep = Command::new(system_tools().join("grep"));
+        let is_stored =
+            grep.args(["-rqFe", text]).arg(self.workspace()).status().unwrap().success();
+        is_stored || self.stdout.contains(text) || self.stderr.contains(text)
     }
 
     /// Standard output, which is YAML or JSON.

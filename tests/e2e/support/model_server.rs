@@ -12,25 +12,29 @@
 
 mod anthropic;
 mod chat;
-mod http;
 mod reply;
 mod responses;
+mod tests;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 pub use self::reply::Reply;
 use self::reply::{Action, Turn};
+use super::{http, wait_until};
 
 /// The only key that the server takes. Chat Completions also works with none.
 pub const KEY: &str = "sk-test-4f1c9a7be2d0";
 /// Where [`ModelServer::tier`] tells planbox to find [`KEY`].
 pub const KEY_VARIABLE: &str = "MODEL_KEY";
+/// How long a server with a limit takes to reply, so that calls go on meeting it.
+const BUSY_REPLY: Duration = Duration::from_millis(30);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Protocol {
@@ -121,7 +125,8 @@ impl ModelServer {
         })
     }
 
-    /// Answers 429 while this many requests are being served.
+    /// Answers 429 while this many requests are being served. No reply comes until that has
+    /// happened once, so the limit is met however slowly the client starts its calls.
     pub fn at_most(self, requests: usize) -> Self {
         self.shared.state().capacity = Some(requests);
         self
@@ -181,24 +186,30 @@ impl Shared {
         let (reply, request) = match self.admit(&sent) {
             Ok(request) => {
                 let reply = (self.script)(&request);
-                thread::sleep(reply.delay);
+                wait_until("a request is turned away", || {
+                    let state = self.state();
+                    state.capacity.is_none() || state.turned_away > 0
+                });
+                if self.state().capacity.is_some() {
+                    thread::sleep(BUSY_REPLY);
+                }
                 self.state().in_flight -= 1;
                 (reply, request)
             }
             Err(refusal) => (*refusal, Request::default()),
         };
-        match reply.action {
+        match &reply.action {
             Action::Turn(turn) => {
-                let turn = turn.within(&request);
+                let turn = turn.clone().within(&request);
                 self.state().billed_tokens += turn.input_tokens + turn.output_tokens;
                 let render = match request.protocol {
                     Protocol::Anthropic => anthropic::render,
                     Protocol::Responses => responses::render,
                     Protocol::Chat => chat::render,
                 };
-                http::write(stream, 200, &reply.headers, &render(&request, &turn).to_string());
+                http::write(stream, &reply.head(200), &render(&request, &turn).to_string());
             }
-            Action::Status(status, body) => http::write(stream, status, &reply.headers, &body),
+            Action::Status(status, body) => http::write(stream, &reply.head(*status), body),
             Action::Hang => http::hang(stream),
             Action::BreakOff => http::break_off(stream),
             Action::Close => {}
@@ -209,7 +220,7 @@ impl Shared {
         let key = sent
             .header("x-api-key")
             .or_else(|| sent.header("authorization")?.strip_prefix("Bearer "));
-        if key.map_or(!sent.path.ends_with("/chat/completions"), |key| key != KEY) {
+        if key.map_or(!sent.target().ends_with("/chat/completions"), |key| key != KEY) {
             let message = format!("Incorrect API key provided: {}", key.unwrap_or_default());
             return Err(Reply::error(401, json!({ "message": message })).into());
         }
@@ -230,11 +241,11 @@ impl Shared {
 
 fn parse(sent: &http::Sent) -> anyhow::Result<Request> {
     ensure!(sent.header("content-type") == Some("application/json"), "the body must be JSON");
-    let body: Value = serde_json::from_slice(&sent.body)?;
-    let request = match sent.path.as_str() {
-        "/v1/messages" => anthropic::parse(sent, &body)?,
-        "/v1/responses" => responses::parse(&body)?,
-        "/v1/chat/completions" => chat::parse(&body)?,
+    let body: Value = serde_json::from_str(&sent.body)?;
+    let request = match sent.target() {
+        "POST /v1/messages" => anthropic::parse(sent, &body)?,
+        "POST /v1/responses" => responses::parse(&body)?,
+        "POST /v1/chat/completions" => chat::parse(&body)?,
         other => anyhow::bail!("nothing is served at {other}"),
     };
     ensure!(request.max_output_tokens > 0, "the limit on output must be at least 1");

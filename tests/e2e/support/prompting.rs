@@ -1,6 +1,6 @@
 //! Projects that put a prompt to the tier `sonnet`.
 
-use super::model_server::{KEY, KEY_VARIABLE};
+use super::model_server::{KEY, KEY_VARIABLE, ModelServer, Protocol};
 use super::{Project, Ran, assert_has};
 
 impl Project {
@@ -28,8 +28,17 @@ impl Project {
 
     /// Grants `agent`, and sets up these tiers.
     pub fn with_tiers(self, tables: &str) -> Self {
-        self.configure(&format!("allow = ['agent']\ndefault_model = 'sonnet'\n{tables}"));
+        self.configure_tiers(tables);
         self
+    }
+
+    /// Grants `agent`, and points the tiers `sonnet` (the default) and `opus` at `server`.
+    pub fn use_model(&self, server: &ModelServer) -> &Self {
+        self.configure_tiers(&["sonnet", "opus"].map(|it| server.tier(it, Protocol::Chat)).concat())
+    }
+
+    fn configure_tiers(&self, tables: &str) -> &Self {
+        self.configure(&format!("allow = ['agent']\n{tables}"))
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Job, Reply, ended_badly, events, option};
+use super::{Job, Outcome, ended_badly, events, option};
 use crate::backend::config::Settings;
 use crate::backend::failure::excerpt;
 use crate::backend::{Failure, Usage, count, elements};
@@ -92,13 +92,11 @@ fn alternatives(glob: &str) -> Vec<String> {
     choices.split(',').flat_map(|it| alternatives(&format!("{before}{it}{after}"))).collect()
 }
 
-pub(super) fn read(finished: &Finished) -> Result<Reply, Failure> {
+pub(super) fn read(finished: &Finished) -> Outcome {
     let mut session = Session::default();
     events(&finished.stdout).for_each(|event| session.take(event));
-    let usage = session.usage();
-    let text = session.answer(finished).map_err(|failure| failure.billed(usage))?;
     let denials = elements(&session.result["permission_denials"]).iter().map(denial).collect();
-    Ok(Reply { text, usage, denials })
+    Outcome { answer: session.answer(finished), usage: session.usage(), denials }
 }
 
 /// What matters of an event stream.

@@ -4,7 +4,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use serde_json::Value;
 
-use super::{Job, Reply, ended_badly, events, option};
+use super::{Job, Outcome, ended_badly, events, option};
 use crate::backend::config::Settings;
 use crate::backend::failure::excerpt;
 use crate::backend::usage::Prices;
@@ -37,32 +37,34 @@ pub(super) fn prepare(spec: &mut Spec, settings: &Settings, job: &Job) {
     spec.argv.push("-".into());
 }
 
-pub(super) fn read(finished: &Finished, prices: Option<Prices>) -> Result<Reply, Failure> {
-    let (mut reply, mut completed, mut error) = (Reply::default(), false, None);
+pub(super) fn read(finished: &Finished, prices: Option<Prices>) -> Outcome {
+    let (mut last_text, mut completed, mut error) = (String::new(), false, None);
+    let (mut total, mut denials) = (Usage::default(), Vec::new());
     for event in events(&finished.stdout) {
         let (item, text) = (&event["item"], |value: &Value| value.as_str().map(str::to_owned));
         match event["type"].as_str().unwrap_or_default() {
             "item.completed" if item["type"] == "agent_message" => {
-                reply.text = text(&item["text"]).unwrap_or_default();
+                last_text = text(&item["text"]).unwrap_or_default();
             }
             "item.completed" if item["status"] == "declined" => {
-                reply.denials.extend(item["command"].as_str().map(excerpt));
+                denials.extend(item["command"].as_str().map(excerpt));
             }
             // An `error` before this was one that it recovered from.
             "turn.completed" => {
                 (completed, error) = (true, None);
-                reply.usage += usage(&event["usage"], prices);
+                total += usage(&event["usage"], prices);
             }
             "turn.failed" => (completed, error) = (false, text(&event["error"]["message"])),
             "error" => error = text(&event["message"]),
             _ => {}
         }
     }
-    match error {
-        _ if completed && finished.exit_code == Some(0) => Ok(reply),
-        Some(error) => Err(failure(&error).billed(reply.usage)),
-        None => Err(ended_badly(finished).billed(reply.usage)),
-    }
+    let answer = match error {
+        _ if completed && finished.exit_code == Some(0) => Ok(last_text),
+        Some(error) => Err(failure(&error)),
+        None => Err(ended_badly(finished)),
+    };
+    Outcome { answer, usage: total, denials }
 }
 
 fn usage(usage: &Value, prices: Option<Prices>) -> Usage {

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::config::Settings;
@@ -64,11 +63,11 @@ pub struct Job {
     pub max_budget_usd: Option<f64>,
 }
 
-/// An agent's last word.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Reply {
-    /// What it said.
-    pub text: String,
+/// What came of a run. A run that failed has been billed, and has its denials, all the same.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outcome {
+    /// The agent's last word.
+    pub answer: Result<String, Failure>,
     /// What it used.
     pub usage: Usage,
     /// The tool calls that the program refused it, such as `Bash(rm -r x)`.
@@ -125,14 +124,13 @@ impl Program {
     }
 
     /// What came of a run.
-    pub fn read(&self, finished: &Finished) -> Result<Reply, Failure> {
+    pub fn read(&self, finished: &Finished) -> Outcome {
         let outcome = match self.settings.backend {
             Backend::ClaudeCode => claude_code::read(finished),
             Backend::Codex => codex::read(finished, self.settings.usd_per_mtok),
             _ => command::read(finished),
         };
-        let usage = outcome.as_ref().map_or_else(|failure| failure.usage, |reply| reply.usage);
-        let failure = match outcome {
+        let failure = match &outcome.answer {
             _ if finished.timed_out => {
                 Failure::failed("the agent program ran past the tier's `timeout`")
             }
@@ -140,12 +138,12 @@ impl Program {
                 let limit = MAX_OUTPUT_BYTES >> 20;
                 Failure::cut_off(format!("the agent program printed more than {limit} MiB"))
             }
-            Ok(reply) if reply.text.trim().is_empty() => {
+            Ok(text) if text.trim().is_empty() => {
                 Failure::failed("the agent program's reply is empty")
             }
-            outcome => return outcome,
+            _ => return outcome,
         };
-        Err(failure.billed(usage))
+        Outcome { answer: Err(failure), ..outcome }
     }
 }
 

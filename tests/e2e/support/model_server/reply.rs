@@ -1,7 +1,5 @@
 //! What a script can make the server do.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::Request;
@@ -11,8 +9,7 @@ const BYTES_PER_TOKEN: u64 = 4;
 #[derive(Debug, Clone)]
 pub struct Reply {
     pub(super) action: Action,
-    pub(super) headers: Vec<(String, String)>,
-    pub(super) delay: Duration,
+    headers: String,
 }
 
 #[derive(Debug, Clone)]
@@ -98,12 +95,12 @@ impl Reply {
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        self.headers.push((name.into(), value.into()));
+        self.headers += &format!("\r\n{name}: {value}");
         self
     }
 
-    pub fn after(self, delay: Duration) -> Self {
-        Self { delay, ..self }
+    pub(super) fn head(&self, status: u16) -> String {
+        format!("{status} Scripted{}", self.headers)
     }
 
     fn turn(mut self, change: impl FnOnce(&mut Turn)) -> Self {
@@ -115,7 +112,7 @@ impl Reply {
 
 impl From<Action> for Reply {
     fn from(action: Action) -> Self {
-        Self { action, headers: Vec::new(), delay: Duration::ZERO }
+        Self { action, headers: String::new() }
     }
 }
 
