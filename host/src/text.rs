@@ -36,6 +36,11 @@ pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     Ok(text.into_owned())
 }
 
+/// Reads TOML, which alone would keep a file's CRLF within its multi-line strings.
+pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, toml::de::Error> {
+    toml::from_str(&text.replace("\r\n", "\n"))
+}
+
 /// The known name that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();

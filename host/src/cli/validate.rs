@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -60,7 +60,8 @@ pub async fn validate(machine: &Machine, args: ValidateArgs) -> anyhow::Result<E
         workspace: Some(workspace.path().to_owned()),
         ..RunArgs::default()
     };
-    let request = run::one_task(machine, "mock-emit", inputs, rule, &run_args)?;
+    let mut request = run::one_task(machine, "mock-emit", inputs, rule, &run_args)?;
+    request.flags.only_own_validators = true;
     let conclusion = run::interruptible(|halt| {
         engine::run(machine, request, Arc::new(Console::new().quiet()), halt)
     })
@@ -91,6 +92,7 @@ fn read_text(file: Option<&Path>) -> anyhow::Result<String> {
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(max_size + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= max_size, "standard input is larger than limits.output_size");
     text::decode(&bytes).context("cannot read standard input")
 }
 
@@ -101,6 +103,7 @@ fn read_context(file: &Path) -> anyhow::Result<Value> {
         document.with_context(|| format!("{} is not valid YAML or JSON", file.display()))?;
     match document.duplicate_keys.first() {
         Some(key) => bail!("{} has the key `{key}` twice; keep one", file.display()),
-        None => Ok(document.value),
+        None if document.value.is_object() || document.value.is_null() => Ok(document.value),
+        None => bail!("{} must hold a mapping; write `key: value` lines", file.display()),
     }
 }

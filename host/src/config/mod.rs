@@ -95,7 +95,7 @@ impl Config {
 
     /// Takes all that `text`, the content of `path`, sets.
     pub fn apply(&mut self, path: &Path, text: &str) -> anyhow::Result<()> {
-        let file: File = toml::from_str(text)
+        let file: File = text::from_toml(text)
             .with_context(|| format!("{} is not a valid configuration", path.display()))?;
         self.limits = file.limits.over(self.limits);
         self.allow.extend(file.allow);

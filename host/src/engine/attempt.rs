@@ -109,13 +109,27 @@ impl Instance<'_> {
         self.current.iter_mut().for_each(|current| current.report.notes.absorb(call.take_notes()));
     }
 
+    /// Waits out a back-off. If the plan is aborted before a retry, fails the instance and says no.
+    pub async fn wait_for_turn(&mut self) -> Result<bool, Stop> {
+        let (services, abort) = (self.services(), &self.unit.stage.abort);
+        let delay = Duration::from_millis(std::mem::take(&mut self.next.delay_ms));
+        if self.interrupted.is_some() {
+            return Ok(true);
+        }
+        if !delay.is_zero() && !services.replaying {
+            let sleep = abort.run_until_cancelled(tokio::time::sleep(delay));
+            self.unit.seat.away(services.halt.unless_paused(sleep)).await?;
+        }
+        let Some(last) = self.ended.report.attempts.last().filter(|_| abort.is_cancelled()) else {
+            return Ok(true);
+        };
+        let reason = format!("{}; the plan was aborted before a retry", last.errors.join("; "));
+        self.fail(Status::Failed, reason, false).map(|()| false)
+    }
+
     /// Gives what the first step comes to, if that is known without calling the skill.
     pub async fn begin_attempt(&mut self) -> Result<Option<Produced>, Stop> {
         let (services, seat) = (self.services(), &self.unit.seat);
-        let delay = Duration::from_millis(std::mem::take(&mut self.next.delay_ms));
-        if !delay.is_zero() && self.interrupted.is_none() && !services.replaying {
-            seat.away(services.halt.unless_paused(tokio::time::sleep(delay))).await?;
-        }
         let (tier, feedback, past) =
             (self.tier().to_owned(), self.next.feedback.clone(), self.interrupted.take());
         let (line, seed) = match past {

@@ -141,6 +141,7 @@ impl capability::Engine for Bridge {
         let plan = plan::parse_child(&document, &mut out);
         let inheritance = Inheritance { grants: caller.grants.clone(), tier: caller.tier.clone() };
         cast::cast(&plan, &self.stage.run.project, Some(&inheritance), &mut out).await;
+        refuse_gates(plan.tasks.iter(), &mut out);
         out.locate(&document, None)
             .iter()
             .filter(|problem| problem.is_error())

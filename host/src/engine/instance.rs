@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -180,7 +179,9 @@ impl<'a> Instance<'a> {
     ) -> Result<(), Stop> {
         self.record_ending(self.ending(status, Some(reason)))?;
         self.ended.aborts = aborts;
-        self.unit.stage.is_aborted.fetch_or(aborts, Ordering::Relaxed);
+        if aborts {
+            self.unit.stage.abort.cancel();
+        }
         Ok(())
     }
 

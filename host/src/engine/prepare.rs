@@ -11,6 +11,7 @@ use super::{Machine, Project};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, ProjectRoot, Settings};
+use crate::plugin::Role;
 use crate::text;
 use crate::workspace::history::History;
 use crate::workspace::journal::Flags;
@@ -96,7 +97,10 @@ pub async fn check(
     };
     let root = project_root(machine, request, &plan, file.as_deref(), &mut out)?;
     let plan_folder = origin.and_then(Path::parent);
-    let project = Project::open(machine, root, plan_folder, &flags.authority, audience).await?;
+    let mut project = Project::open(machine, root, plan_folder, &flags.authority, audience).await?;
+    if flags.only_own_validators {
+        project.plugins.catalog.restore_built_ins(&[Role::Skill, Role::Policy]);
+    }
     let (casts, needs) = cast_with_consent(&plan, &project, purpose, audience, &mut out).await?;
     if !matches!(purpose, Purpose::Replay(_)) {
         needs.report(&project, &mut out);

@@ -1,7 +1,5 @@
 //! What an instance takes over from the earlier sessions of its run.
 
-use std::sync::atomic::Ordering;
-
 use serde_json::Value;
 
 use super::instance::{Instance, Passed};
@@ -207,7 +205,9 @@ impl<'a> Instance<'a> {
             self.ended.aborts =
                 ending.status.is_failure() && last.decision == Some(Decision::AbortPlan);
         }
-        self.unit.stage.is_aborted.fetch_or(self.ended.aborts, Ordering::Relaxed);
+        if self.ended.aborts {
+            self.unit.stage.abort.cancel();
+        }
         Ok(())
     }
 

@@ -1,10 +1,11 @@
 //! What the tasks of one running plan share.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
 use super::Project;
 use super::cast::{Cast, Inheritance};
@@ -70,8 +71,8 @@ pub struct Stage {
     pub outputs: Vec<OnceLock<Vec<Arc<Output>>>>,
     pub parent: Option<Parent>,
     pub lane: mpsc::UnboundedSender<LaneRequest>,
-    /// Set when a policy aborts the plan, for units that would go on to their next instance.
-    pub is_aborted: AtomicBool,
+    /// A policy has aborted the plan, so no unit goes on to its next instance or attempt.
+    pub abort: CancellationToken,
 }
 
 /// The call that runs a child plan.
@@ -108,7 +109,7 @@ impl Stage {
                 outputs,
                 parent,
                 lane,
-                is_aborted: AtomicBool::new(false),
+                abort: CancellationToken::new(),
             }),
             requests,
         )

@@ -1,7 +1,6 @@
 //! What one job slot runs: an instance, or a bundle of them.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use serde_json::{Value, json};
 
@@ -61,13 +60,12 @@ impl Unit {
     async fn run_in_order(&self, instances: &mut [Instance<'_>]) -> Result<(), Stop> {
         for (position, instance) in instances.iter_mut().enumerate() {
             if position > 0
-                && (self.stage.is_aborted.load(Ordering::Relaxed)
-                    || self.stage.services().halt.cause().is_some())
+                && (self.stage.abort.is_cancelled() || self.stage.services().halt.cause().is_some())
             {
                 break;
             }
             instance.open().await?;
-            while !instance.has_ended() {
+            while !instance.has_ended() && instance.wait_for_turn().await? {
                 let produced = match instance.begin_attempt().await? {
                     Some(known) => known,
                     None => instance.call_skill().await?,
@@ -94,6 +92,9 @@ impl Unit {
                 .iter_mut()
                 .filter(|instance| !instance.has_ended() && instance.tier() == tier)
             {
+                if !instance.wait_for_turn().await? {
+                    continue;
+                }
                 match instance.begin_attempt().await? {
                     Some(known) => instance.judge(known).await?,
                     None => round.push(instance),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::spec::{DefaultsSpec, PlanSpec, RuleSpec, TaskSpec};
 use super::task::Builder;
-use super::template::inside_whole_ref;
+use super::template::{inside_whole_ref, refuse_refs};
 use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, check, graph, refs, shape};
 use crate::text;
 use crate::yaml::{self, Place};
@@ -34,17 +34,7 @@ pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Value> {
             Some(document.value)
         }
         Err(error) => {
-            let line =
-                text[text.floor_char_boundary(error.offset)..].lines().next().unwrap_or_default();
-            let help = if line.starts_with('\t') {
-                "indent with spaces, not tabs"
-            } else if line.starts_with('{')
-                && text[..text.floor_char_boundary(error.offset)].ends_with('$')
-            {
-                "within `[…]` or `{…}` a ref needs quotes, as in `[\"${task}\"]`"
-            } else {
-                "correct the YAML here; text with `: ` or a leading `*`, `&` or `@` needs quotes"
-            };
+            let help = syntax_help(text, error.offset);
             out.general(Code::PlanInvalid, error.message).at_offset(error.offset).help(help);
             None
         }
@@ -57,6 +47,26 @@ pub fn depth(document: &Value) -> usize {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
         _ => 0,
+    }
+}
+
+/// A YAML parser says what it expected. This names the usual slips behind that.
+fn syntax_help(text: &str, offset: usize) -> &'static str {
+    let (before, after) = text.split_at(text.floor_char_boundary(offset));
+    let line = &text[before.rfind('\n').map_or(0, |at| at + 1)..];
+    let indent = &line[..line.len() - line.trim_start().len()];
+    if indent.contains('\t') {
+        "indent with spaces, not tabs"
+    } else if before.lines().chain([line]).any(shape::has_false_indent) {
+        shape::FALSE_INDENT
+    } else if after.starts_with("```") {
+        "remove the code fence around the plan"
+    } else if line.starts_with("---") {
+        "a plan is one YAML document; remove this `---`"
+    } else if before.ends_with('$') && after.starts_with('{') {
+        "within `[…]` or `{…}` a ref needs quotes, as in `[\"${task}\"]`"
+    } else {
+        "correct the YAML here; text with `: ` or a leading `*`, `&` or `@` needs quotes"
     }
 }
 
@@ -88,6 +98,7 @@ pub fn parse_child(document: &Value, out: &mut Diagnostics) -> Plan {
 
 fn build(spec: PlanSpec, settings: &Settings, out: &mut Diagnostics) -> Plan {
     let root = Place::root();
+    refuse_refs(spec.workspace_dir.as_deref(), &root.key("workspace_dir"), out);
     let mut plan = Plan {
         name: spec.name.unwrap_or_default(),
         workspace_dir: spec.workspace_dir,

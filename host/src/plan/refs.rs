@@ -152,6 +152,9 @@ impl<'a> Parser<'a> {
                 text.ok_or_else(|| self.expected("a string in double quotes, as in JSON"))?;
             self.rest = &self.rest[strings.byte_offset()..];
             Operand::Text(text)
+        } else if leading_name(self.rest) == "heuristics" {
+            let cause = "a helper's result cannot be an argument; work it out in an earlier task";
+            return Err(RefError::Syntax(cause.to_owned()));
         } else if leading_name(self.rest).is_empty() {
             return Err(self.expected("a path such as `item.file`, or a string in double quotes"));
         } else {

@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 use super::{Code, Diagnostics};
 use crate::yaml::Place;
 
+pub const FALSE_INDENT: &str = "a line is indented with a no-break space; retype it with spaces";
+
 /// Gives the fields of `value` that are sound. `what` names it in messages, as in `a task`.
 pub fn read<T>(
     value: &Value,
@@ -51,11 +53,19 @@ where
         let schema = schemars::schema_for!(T);
         let known = schema.get("properties").and_then(Value::as_object).into_iter();
         let known: Vec<&str> = known.flat_map(Map::keys).map(String::as_str).collect();
-        out.unknown(Code::SchemaViolation, &place, ("field", key), known).on_key();
+        let unknown = out.unknown(Code::SchemaViolation, &place, ("field", key), known).on_key();
+        if has_false_indent(key) {
+            unknown.help(FALSE_INDENT);
+        }
     } else {
         out.error(Code::SchemaViolation, &place, format!("`{key}`: {}", in_plain_words(&error)));
     }
     false
+}
+
+/// Text that is copied from a web page often has these, and YAML reads them as letters.
+pub fn has_false_indent(line: &str) -> bool {
+    line.trim_start_matches(' ').starts_with('\u{a0}')
 }
 
 /// Serde speaks of Rust types, which a plan's author need not know.
@@ -64,15 +74,15 @@ fn in_plain_words(error: &serde_json::Error) -> String {
         ("invalid type: ", "found "),
         ("invalid value: ", "found "),
         ("unknown variant", "unknown value"),
-        ("a sequence", "a list, such as `[a, b]`"),
-        ("sequence", "a list"),
+        ("expected a sequence", "expected a list, such as `[a, b]`"),
+        ("found sequence", "found a list"),
         ("expected a map", "expected a mapping"),
         ("found map", "found a mapping"),
         ("expected a string", "expected text (use quotes)"),
-        ("a nonzero usize", "a whole number, 1 or more"),
-        ("usize", "a whole number, 0 or more"),
-        ("u32", "a whole number, 0 or more"),
-        ("u64", "a whole number"),
+        ("expected a nonzero usize", "expected a whole number, 1 or more"),
+        ("expected usize", "expected a whole number, 0 or more"),
+        ("expected u32", "expected a whole number, 0 or more"),
+        ("expected u64", "expected a whole number"),
     ]
     .iter()
     .fold(error.to_string(), |message, (jargon, plain)| message.replace(jargon, plain))

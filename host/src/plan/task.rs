@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::spec::{DefaultsSpec, ModeSpec, PolicySpec, Reuse, RuleSpec, TaskSpec};
-use super::template::whole_ref;
+use super::template::{refuse_refs, whole_ref};
 use super::{
     Code, Configured, Diagnostics, Dispatch, Mode, ModeSource, Named, Plan, Ref, Root, Rule,
 };
@@ -32,6 +32,7 @@ impl<'a> Builder<'a> {
         mode_override: Option<Mode>,
         out: &'a mut Diagnostics,
     ) -> Self {
+        refuse_refs(defaults.model.as_deref(), &default_place("model"), out);
         let (key, mode) = (defaults.bundle_key.clone(), defaults.execution_mode);
         let mut builder = Self { plan, defaults, default_bundle_key: None, mode_override, out };
         builder.default_bundle_key =
@@ -49,6 +50,10 @@ impl<'a> Builder<'a> {
             (None, default @ Some(_)) => self.policy(default, default_place("on_fail")),
             (own, _) => self.policy(own, place.key("on_fail")),
         };
+        refuse_refs(spec.model.as_deref(), &place.key("model"), self.out);
+        for (index, grant) in spec.allow.iter().flatten().enumerate() {
+            refuse_refs(Some(grant), &place.key("allow").index(index), self.out);
+        }
         let own_model = spec.model.take().map(|name| Named { name, place: place.key("model") });
         let default_model =
             || Some(Named { name: self.defaults.model.clone()?, place: default_place("model") });
@@ -100,8 +105,7 @@ impl<'a> Builder<'a> {
     fn foreach(&mut self, list: Value, place: &Place) -> Template {
         let kind = kind_of(&list);
         let template = Template::new(list, place, self.plan, self.out);
-        let was_reported = template == Template::Interpolated(Vec::new());
-        if !was_reported
+        if template != Template::FAULTY
             && !matches!(
                 template,
                 Template::Ref(_) | Template::List(_) | Template::Literal(Value::Array(_))

@@ -38,6 +38,9 @@ pub fn literal(value: Value) -> Value {
 }
 
 impl Template {
+    /// Text with a ref whose error has been reported. Its value is unknown, not that text.
+    pub(super) const FAULTY: Self = Self::Interpolated(Vec::new());
+
     /// Finds the refs in `value`. `plan` need only know its task ids.
     pub(super) fn new(value: Value, place: &Place, plan: &Plan, out: &mut Diagnostics) -> Self {
         match value {
@@ -121,6 +124,14 @@ fn has_marker(value: &Value) -> bool {
     }
 }
 
+/// For a field that is needed before the run, where a ref would silently stay text.
+pub(super) fn refuse_refs(text: Option<&str>, place: &Place, out: &mut Diagnostics) {
+    if text.is_some_and(|text| text.contains("${")) {
+        out.error(Code::InvalidRef, place, "this field cannot hold a ref")
+            .help("write the value itself: it is needed before any task runs");
+    }
+}
+
 /// Reads a field that must be one whole ref.
 pub(super) fn whole_ref(
     text: &str,
@@ -162,10 +173,9 @@ struct Scanner<'a> {
 impl Scanner<'_> {
     fn string(&mut self, text: &str) -> Template {
         if let Some(inside) = inside_whole_ref(text) {
-            // A ref with an error is still an unknown value, not text.
             return self
                 .parse(inside)
-                .map_or(Template::Interpolated(Vec::new()), |whole| Template::Ref(whole.into()));
+                .map_or(Template::FAULTY, |whole| Template::Ref(whole.into()));
         }
         let mut parts = Vec::new();
         let mut plain = String::new();
@@ -183,7 +193,7 @@ impl Scanner<'_> {
                 rest = after;
             } else {
                 self.syntax_error(after, "it has no closing `}`");
-                break;
+                return Template::FAULTY;
             }
         }
         plain.push_str(rest);
@@ -217,7 +227,10 @@ impl Scanner<'_> {
             Err(RefError::Syntax(cause)) => self.syntax_error(&format!("{inside}}}"), &cause),
             Err(RefError::UnknownTask(id)) => {
                 let known = self.plan.ids().chain(refs::RESERVED);
-                self.out.unknown(Code::UnknownTask, self.place, ("task", &id), known);
+                let unknown = self.out.unknown(Code::UnknownTask, self.place, ("task", &id), known);
+                if !id.contains(char::is_lowercase) {
+                    unknown.help("refs do not read the environment; `$${` writes a literal `${`");
+                }
             }
         }
         None

@@ -73,6 +73,12 @@ pub struct Catalog {
     found: usize,
 }
 
+impl Offer {
+    fn is_built_in(&self) -> bool {
+        matches!(self.package.code, Code::BuiltIn(_))
+    }
+}
+
 impl Package {
     /// For messages: its path or address, or `built-in`.
     pub fn origin(&self) -> String {
@@ -260,6 +266,13 @@ impl Catalog {
                 error: format!("{error:#}"),
                 rank: self.found,
             }),
+        }
+    }
+
+    /// Drops whatever hides a built-in in one of these roles.
+    pub fn restore_built_ins(&mut self, roles: &[Role]) {
+        for (_, offers) in self.offers.iter_mut().filter(|((role, _), _)| roles.contains(role)) {
+            offers.drain(..offers.iter().position(Offer::is_built_in).unwrap_or(0));
         }
     }
 

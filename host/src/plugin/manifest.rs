@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::config::LimitChanges;
 use crate::grant::Grant;
+use crate::text;
 
 pub const FILE_NAME: &str = "plugin.toml";
 pub const VERSION: u32 = 1;
@@ -128,7 +129,7 @@ impl Manifest {
 
         // A newer format may have fields that this one refuses, so look at the version first.
         let mut manifest: Self =
-            toml::from_str(text).map_err(|error| match toml::from_str(text) {
+            text::from_toml(text).map_err(|error| match text::from_toml(text) {
                 Ok(Format { manifest_version: Some(newer) }) if newer > VERSION => {
                     newer_format(newer)
                 }

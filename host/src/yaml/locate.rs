@@ -95,3 +95,11 @@ impl Locator {
         }
     }
 }
+
+/// Where a second document starts, in bytes, or 0. The reader refuses one without saying where.
+pub fn second_document(text: &str) -> usize {
+    let events = Parser::new_from_str(text).map_while(Result::ok);
+    let second = events.filter(|(event, _)| matches!(event, Event::DocumentStart(_))).nth(1);
+    let start = second.and_then(|(_, span)| text.char_indices().nth(span.start.index()));
+    start.map_or(0, |(offset, _)| offset)
+}

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Number, Value};
 
+use super::locate::second_document;
 use super::{Place, Step};
 
 /// A document, and every key that it repeats.
@@ -32,7 +33,7 @@ pub fn read(text: &str, max_size: u64) -> Result<Document, SyntaxError> {
         Ok(value) => Ok(Document { value, duplicate_keys: reader.duplicate_keys }),
         Err(error) => Err(SyntaxError {
             message: explain(&error),
-            offset: error.location().map_or(0, |location| location.index()),
+            offset: error.location().map_or_else(|| second_document(text), |at| at.index()),
         }),
     }
 }

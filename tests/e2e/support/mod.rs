@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
+pub mod expect;
 pub mod fake_agent;
 pub mod hand_made;
 mod http;

@@ -127,7 +127,7 @@ fn task_fields() {
         ("max_failed: 2", "schema_violation? b max_failed: no effect without `foreach`"),
         ("model: '${first}'", "invalid_ref b model: cannot hold a ref"),
         ("allow: [agent, 'write:${first}']", "invalid_ref b allow[1]: cannot hold a ref"),
-        ("reuse: {files: ['${first}']}", "invalid_ref b reuse.files[0]: cannot hold a ref"),
+        ("reuse: {files: ['${frist}']}", "unknown_task b reuse.files[0]: did you mean `first`?"),
     ]);
 }
 

@@ -26,6 +26,9 @@ pub struct Flags {
     /// Tasks that do not run, and hold up nothing.
     pub skip: Vec<String>,
     pub reuse: Option<PathBuf>,
+    /// For `validate`, whose verdict no skill or policy of the project may sway.
+    #[serde(skip)]
+    pub only_own_validators: bool,
     #[serde(flatten)]
     pub authority: Authority,
 }
@@ -57,6 +60,7 @@ impl Flags {
             accept: new.accept,
             skip: new.skip,
             reuse: new.reuse.or(self.reuse),
+            only_own_validators: false,
             authority: Authority {
                 allow: joined(self.authority.allow, new.authority.allow),
                 skills: joined(new.authority.skills, self.authority.skills),
