@@ -89,7 +89,7 @@ fn what_is_no_plugin_is_refused_with_the_cause_and_the_fix() {
         (import("other:world/api"), "imports `other:world/api`", "`skill-plugin`"),
         (import("planbox:plugin/future@1.9.0"), "planbox:plugin/future@1.9.0", "upgrade planbox"),
         (mistyped, "is not planbox's", "this planbox's WIT"),
-        (export("planbox:plugin/skill@2.0.0"), "does not export", "`skill-plugin`"),
+        (export("planbox:plugin/skill@2.0.0"), "skill@2.0.0", "upgrade planbox"),
     ] {
         let project = Project::with_plan("tasks: [{id: a, skill: mine, inputs: {}}]");
         project.write("plugins/mine.wasm", bytes);

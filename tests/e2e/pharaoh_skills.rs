@@ -8,6 +8,14 @@ use crate::support::model_server::{ModelServer, Reply, Request};
 use crate::support::{Project, Ran, assert_has, shared};
 
 const SKILLS: &str = "data/pharaoh/skills";
+/// These run as components, and `pharaoh_checks` tests them.
+const COMPILED: [&str; 5] = [
+    "id-allocate",
+    "id-convention-check",
+    "link-completeness-check",
+    "self-review-coverage-check",
+    "status-lifecycle-check",
+];
 
 fn run(project: &Project, server: &ModelServer, args: &[&str]) -> Ran {
     let skills = shared(SKILLS);
@@ -28,8 +36,9 @@ fn every_skill_loads_and_reaches_the_agent() {
     let names: Vec<_> = folders
         .filter(|folder| folder.join("SKILL.md").exists())
         .map(|folder| folder.file_name().unwrap().to_str().unwrap().to_owned())
+        .filter(|name| !COMPILED.contains(&name.trim_start_matches("pharaoh-")))
         .collect();
-    assert_eq!(names.len(), 71);
+    assert_eq!(names.len() + COMPILED.len(), 71);
 
     let tasks =
         names.iter().enumerate().map(|(n, name)| json!({ "id": format!("t{n}"), "skill": name }));
@@ -57,7 +66,6 @@ fn agent(request: &Request) -> Reply {
             "files": ["src/csv/writer.py", "src/csv/reader.py"],
             "entry_point": { "file": "src/csv/writer.py", "symbol": "write" },
         }),
-        "pharaoh-id-allocate" => json!(["CREQ_writer_01", "CREQ_reader_01"]),
         "pharaoh-req-from-code" => json!({ "reqs": [need("CREQ_1"), need("CREQ_2")] }),
         _ => json!({ "status": "pass", "findings": [] }),
     };
@@ -72,6 +80,7 @@ fn the_published_plans_run_to_their_end() {
         let text = fs::read_to_string(shared(&format!("data/plans-yaml/{plan}.yaml"))).unwrap();
         project.write("plan.yaml", text.replace("/tmp/fixture", project.root.to_str().unwrap()));
         project.write("src/csv/writer.py", "pass\n").write("src/csv/reader.py", "pass\n");
+        project.write("docs/_build/needs/needs.json", r#"{"needs": {"CREQ_writer_02": {}}}"#);
         let server = ModelServer::start(agent);
         let ran = run(&project, &server, &["--lenient"]);
 
@@ -81,6 +90,7 @@ fn the_published_plans_run_to_their_end() {
         assert_eq!(by("pharaoh-req-review").count(), reviews, "{plan}");
         let writer =
             by("pharaoh-req-from-code").find(|it| it.prompt.contains(": src/csv/writer.py"));
-        assert_has(&writer.unwrap().prompt, "allowed_ids:\n- CREQ_writer_01\npapyrus_workspace");
+        let ids = "allowed_ids:\n- CREQ_writer_01\n- CREQ_writer_03\n- CREQ_writer_04\npapyrus";
+        assert_has(&writer.unwrap().prompt, ids);
     }
 }

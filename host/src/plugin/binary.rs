@@ -7,6 +7,7 @@ use super::Role;
 
 /// The custom section that holds a `plugin.toml`. The last one counts, at any depth.
 pub const MANIFEST_SECTION: &str = "planbox-manifest";
+const PACKAGE: &str = "planbox:plugin/";
 
 #[derive(Debug, Default)]
 pub struct Outline<'a> {
@@ -28,6 +29,12 @@ pub fn outline(bytes: &[u8]) -> anyhow::Result<Outline<'_>> {
     );
     let mut outline = Outline::default();
     scan(bytes, &mut outline).context("it is cut short or damaged; build or fetch it again")?;
+    let ours = || outline.exports.iter().filter(|name| name.starts_with(PACKAGE));
+    if let Some(other) = ours().next().filter(|_| !ours().any(|name| name.contains("@1."))) {
+        bail!(
+            "it exports `{other}`, and this planbox has version 1 of the WIT; upgrade planbox, or build it against this one's"
+        );
+    }
     Ok(outline)
 }
 
@@ -46,9 +53,8 @@ fn scan<'a>(mut rest: &'a [u8], outline: &mut Outline<'a>) -> anyhow::Result<()>
                 for export in exports {
                     let name = export?.name.name;
                     outline.exports.push(name);
-                    let interface = name
-                        .strip_prefix("planbox:plugin/")
-                        .and_then(|name| name.split('@').next());
+                    let interface =
+                        name.strip_prefix(PACKAGE).and_then(|name| name.split('@').next());
                     outline
                         .roles
                         .extend(Role::ALL.into_iter().find(|role| Some(role.name()) == interface));

@@ -45,3 +45,11 @@ impl HandMade<'_> {
         wat::parse_str(text).unwrap()
     }
 }
+
+/// `component` with a manifest in it, which takes the place of any earlier one.
+pub fn with_embedded(component: &[u8], manifest: &str) -> Vec<u8> {
+    const HEADER_BYTES: usize = 8;
+    let text = format!("manifest_version = 1\n{manifest}");
+    let holder = wat::parse_str(format!(r#"(component (@custom "planbox-manifest" {text:?}))"#));
+    [component, &holder.unwrap()[HEADER_BYTES..]].concat()
+}

@@ -34,11 +34,14 @@ pub fn read(stream: &TcpStream) -> Option<Sent> {
 }
 
 /// `head` is the status, and any header lines after it.
-pub fn write(mut stream: &TcpStream, head: &str, body: &str) {
+pub fn response(head: &str, body: &[u8]) -> Vec<u8> {
     let length = body.len();
-    let response =
-        format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}");
-    stream.write_all(response.as_bytes()).ok();
+    let head = format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n");
+    [head.as_bytes(), body].concat()
+}
+
+pub fn write(mut stream: &TcpStream, head: &str, body: &str) {
+    stream.write_all(&response(head, body.as_bytes())).ok();
 }
 
 pub fn hang(mut stream: &TcpStream) {

@@ -1,8 +1,10 @@
 //! A plain HTTP listener on loopback, which keeps each request.
 
+use std::io::Write;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
+pub use super::http::response;
 use super::http::{self, Sent};
 
 pub struct Listener {
@@ -13,15 +15,20 @@ pub struct Listener {
 impl Listener {
     /// Answers every request with `status`, which further header lines may follow, and `body`.
     pub fn answering(status: &str, body: &str) -> Self {
+        let response = response(status, body.as_bytes());
+        Self::responding(move |_| response.clone())
+    }
+
+    /// Sends the bytes that `respond` gives for each request's path.
+    pub fn responding(respond: impl Fn(&str) -> Vec<u8> + Send + 'static) -> Self {
         let socket = TcpListener::bind("127.0.0.1:0").unwrap();
         let listener = Self { port: socket.local_addr().unwrap().port(), requests: Arc::default() };
-        let (kept, status, body) =
-            (Arc::clone(&listener.requests), status.to_owned(), body.to_owned());
+        let kept = Arc::clone(&listener.requests);
         std::thread::spawn(move || {
-            for stream in socket.incoming().flatten() {
+            for mut stream in socket.incoming().flatten() {
                 let sent = http::read(&stream).unwrap_or_default();
-                kept.lock().unwrap().push(sent);
-                http::write(&stream, &status, &body);
+                let response = respond(sent.target().split_once(' ').unwrap_or_default().1);
+kept.lock().unwrap().push(sent); stream.write_all(&response).ok();
             }
         });
         listener

@@ -1,0 +1,32 @@
+//! The host's parsers and what they need, which leaves out wasmtime.
+//!
+//! They are private to `planbox`, so they are compiled here again from the same files.
+
+#![allow(dead_code, unused_imports, reason = "the rest of the host uses them")]
+
+#[path = "../../host/src"]
+mod host {
+    pub mod backend;
+    pub mod config;
+    pub mod digest;
+    pub mod duration;
+    pub mod event;
+    pub mod grant;
+    pub mod invariants;
+    pub mod net;
+    pub mod paths;
+    pub mod plan;
+    pub mod subprocess;
+    pub mod sync;
+    pub mod text;
+    pub mod workspace;
+    pub mod yaml;
+
+    pub mod plugin {
+        pub mod manifest;
+        pub mod skill_md;
+    }
+}
+
+pub use host::invariants;
+use host::*;
