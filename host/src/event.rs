@@ -103,6 +103,11 @@ pub trait Audience: Send + Sync {
     /// Whether there is someone to [ask](Self::ask).
     fn is_present(&self) -> bool;
 
+    /// Whether their answer can give a grant. A program's cannot.
+    fn may_grant(&self) -> bool {
+        self.is_present()
+    }
+
     /// An answer that the question [accepts](Question::accept), or `None` if they have gone.
     async fn ask(&self, question: &Question) -> Option<String>;
 }

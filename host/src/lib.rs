@@ -1,10 +1,19 @@
 //! Runs a YAML plan as a DAG of sandboxed WebAssembly components.
 //!
-//! docs/code-map.md says what each module is for, and what it must not know.
+//! A [`Runner`] sets a run up. The [`Run`] that it starts streams [`Event`]s, and ends in an
+//! [`Outcome`]:
+//!
+#![doc = concat!("```no_run\n", include_str!("../../examples/embed.rs"), "```")]
+//!
+//! A run has its own threads, so the caller needs no async runtime and may have any. It prints
+//! nothing, reads no standard input and handles no signal.
+
+// docs/code-map.md says what each module is for, and what it must not know.
 
 #[cfg(not(unix))]
 compile_error!("planbox runs on Linux and macOS");
 
+mod api;
 mod backend;
 mod capability;
 mod cli;
@@ -15,6 +24,7 @@ mod engine;
 mod event;
 mod grant;
 mod halt;
+mod inbox;
 mod jobs;
 mod net;
 mod paths;
@@ -29,6 +39,10 @@ mod text;
 mod workspace;
 mod yaml;
 
+pub use api::{
+    Error, Event, Failure, Handle, Mode, Outcome, Problem, Question, Run, Runner, Status,
+    TaskStatus, Usage,
+};
 #[doc(hidden)]
 pub use cli::main;
 

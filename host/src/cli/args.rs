@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
 
 use super::console::Console;
-use super::{cancel, doctor, plugin, replay, resume, run, trust, validate};
+use super::{cancel, describe, doctor, init, plugin, replay, resume, run, trust, validate};
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
 use crate::grant::Grant;
@@ -31,6 +31,9 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Write a small plan and a planbox.toml to start from; overwrites nothing
+    #[command(after_help = "Example:\n  planbox init && planbox run plan.yaml")]
+    Init(init::InitArgs),
     /// Check a plan, run it, and write its report
     #[command(
         after_help = "Example:\n  planbox run plan.yaml -i folder=docs --allow 'write:out/**'"
@@ -65,6 +68,14 @@ pub enum Command {
     /// Show what each model tier resolves to, and what is missing
     #[command(after_help = "Example:\n  planbox doctor")]
     Doctor(doctor::DoctorArgs),
+    /// Print the JSON Schema of plan.yaml, for editors
+    #[command(after_help = "Example:\n  planbox schema > .planbox/plan.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  planbox completions fish > ~/.config/fish/completions/planbox.fish"
+    )]
+    Completions(describe::CompletionsArgs),
 }
 
 #[derive(Debug, Args)]
@@ -134,13 +145,24 @@ pub struct RunArgs {
     pub json: bool,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, ValueEnum, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum ModeArg {
     Inline,
     Subagents,
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+impl From<ModeArg> for Mode {
+    fn from(mode: ModeArg) -> Self {
+        match mode {
+            ModeArg::Inline => Self::Inline,
+            ModeArg::Subagents => Self::Subagents,
+        }
+    }
+}
+
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
@@ -179,10 +201,7 @@ impl RunArgs {
                     parse_input(input).with_context(|| format!("-i {}", text::clip(input, 80)))
                 })
                 .collect::<Result<_, _>>()?,
-            mode: self.mode.map(|mode| match mode {
-                ModeArg::Inline => Mode::Inline,
-                ModeArg::Subagents => Mode::Subagents,
-            }),
+            mode: self.mode.map(Into::into),
             only: self.only.clone(),
             reuse: self.reuse.clone(),
             lenient: self.lenient,

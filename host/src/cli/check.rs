@@ -65,7 +65,18 @@ struct GrantUse<'a> {
 
 pub async fn check(machine: &Machine, args: PlanArgs) -> anyhow::Result<Exit> {
     let request = args.run.request(machine, Source::File(args.plan))?;
-    let checked = engine::check(machine, &request, Purpose::Check, &Console::new()).await?;
+    let (findings, is_valid) = findings(machine, &request, &Console::new()).await?;
+    output::result(&findings, args.run.json)?;
+    Ok(if is_valid { Exit::Success } else { Exit::Refused })
+}
+
+/// What `check` prints, and whether the plan is valid.
+pub async fn findings(
+    machine: &Machine,
+    request: &Request,
+    audience: &dyn Audience,
+) -> anyhow::Result<(serde_json::Value, bool)> {
+    let checked = engine::check(machine, request, Purpose::Check, audience).await?;
     let is_valid = checked.casts.is_some();
     let (errors, warnings) = checked.problems.iter().partition(|problem| problem.is_error());
     let models = &checked.project.models;
@@ -77,15 +88,14 @@ pub async fn check(machine: &Machine, args: PlanArgs) -> anyhow::Result<Exit> {
         grants: grants(&checked),
         tiers: checked.needs.tiers.keys().map(|tier| (tier.as_str(), describe(tier))).collect(),
         reuse: if is_valid && request.flags.reuse.is_some() {
-            Some(forecast(machine, &request, &checked).await?)
+            Some(forecast(machine, request, &checked).await?)
         } else {
             None
         },
         errors,
         warnings,
     };
-    output::result(&findings, args.run.json)?;
-    Ok(if is_valid { Exit::Success } else { Exit::Refused })
+    Ok((serde_json::to_value(findings)?, is_valid))
 }
 
 async fn forecast(

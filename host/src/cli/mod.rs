@@ -4,8 +4,12 @@ mod args;
 mod cancel;
 mod check;
 mod console;
+mod describe;
 mod diagnostics;
 mod doctor;
+#[cfg(test)]
+mod help_tests;
+mod init;
 mod output;
 mod plugin;
 mod replay;
@@ -59,6 +63,9 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Replay(args) => replay::replay(machine, args).await,
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
+        Command::Init(args) => init::init(&args),
+        Command::Schema => describe::schema(),
+        Command::Completions(args) => describe::completions(&args),
         Command::Trust(args) => trust::trust(machine, &args),
         Command::Doctor(args) => doctor::doctor(machine, &args).await,
     }

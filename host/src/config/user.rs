@@ -35,6 +35,16 @@ impl UserDirs {
         })
     }
 
+    /// All three in one absolute folder, for a program that embeds planbox.
+    pub fn within(home: &Path) -> Self {
+        let own = |name| paths::resolve(&home.join(name)).unwrap_or_else(|_| home.join(name));
+        Self {
+            config: own("config"),
+            cache: PrivateDir(own("cache")),
+            state: PrivateDir(own("state")),
+        }
+    }
+
     pub fn all(&self) -> [&Path; 3] {
         [&self.config, &self.cache.0, &self.state.0]
     }

@@ -19,6 +19,7 @@ pub async fn cancel(path: &Path) -> anyhow::Result<bool> {
     History::expect_at(path)?;
     let path = path.canonicalize()?;
     let (start, mut signalled) = (Instant::now(), None);
+    let was_running = workspace::is_running(&path);
     while workspace::is_running(&path) {
         let is_overdue = start.elapsed() > GRACE;
         if signalled.is_none() || is_overdue {
@@ -34,19 +35,23 @@ pub async fn cancel(path: &Path) -> anyhow::Result<bool> {
                 sent.or_else(
                     |error| if error == rustix::io::Errno::SRCH { Ok(()) } else { Err(error) },
                 )
-                .context("cannot signal the run")?;
+                .context("cannot signal the run; cancel it as the user who started it")?;
+            } else {
+                // It may be one of several in a process, or in another container.
+                workspace::ask_to_cancel(&path, true);
             }
         }
         tokio::time::sleep(POLL).await;
     }
+    workspace::ask_to_cancel(&path, false);
     launch::supervisor(&path).end_leftovers().await;
-    Ok(signalled.is_some())
+    Ok(was_running)
 }
 
 /// The process that the journal names, unless that id has since gone to another.
 fn holder(path: &Path) -> Option<Pid> {
     let history = History::load(path).ok().filter(|history| history.ended.is_none())?;
-    let (pid, journal) = (history.started.pid, path.join(JOURNAL));
+    let (pid, journal) = (history.started.pid?, path.join(JOURNAL));
     let has_journal_open = || {
         let mut descriptors =
             std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();

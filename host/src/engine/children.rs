@@ -13,7 +13,7 @@ use super::prepare::refuse_gates;
 use super::stage::{LaneRequest, Parent, Stage};
 use crate::capability::{self, Call, Fault, Problem, to_value};
 use crate::halt::Stop;
-use crate::plan::{self, Code, Diagnostics, Plan, TaskIndex};
+use crate::plan::{self, Code, Diagnostics, Plan, Settings, TaskIndex};
 use crate::plugin::Plugins;
 use crate::workspace::Layout;
 use crate::workspace::journal::Line;
@@ -136,15 +136,23 @@ impl capability::Engine for Bridge {
         Ok(result)
     }
 
-    async fn check_children(&self, caller: &Call, document: Value) -> Vec<String> {
-        let mut out = Diagnostics::default();
-        let plan = plan::parse_child(&document, &mut out);
-        let inheritance = Inheritance { grants: caller.grants.clone(), tier: caller.tier.clone() };
-        cast::cast(&plan, &self.stage.run.project, Some(&inheritance), &mut out).await;
-        refuse_gates(plan.tasks.iter(), &mut out);
-        out.locate(&document, None)
+    async fn check_children(&self, caller: &Call, given: Value) -> Vec<String> {
+        let (mut out, file) = (Diagnostics::default(), given.as_str());
+        let read = file.map(|text| plan::read(text, caller.limits().plan_size.0, &mut out));
+        let plan = match &read {
+            Some(Some(document)) => plan::parse(document, &Settings::default(), &mut out),
+            Some(None) => Plan::default(),
+            None => plan::parse_child(&given, &mut out),
+        };
+        // Nothing runs, and someone else may run it later, so the caller's grants play no part.
+        cast::cast(&plan, &self.stage.run.project, None, &mut out).await;
+        if file.is_none() {
+            refuse_gates(plan.tasks.iter(), &mut out);
+        }
+        let document = read.as_ref().and_then(Option::as_ref).unwrap_or(&given);
+        out.locate(document, file.map(|text| ("plan.yaml", text)))
             .iter()
-            .filter(|problem| problem.is_error())
+            .filter(|problem| problem.is_error() && !problem.code.is_about_the_run())
             .map(ToString::to_string)
             .collect()
     }

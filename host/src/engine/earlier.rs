@@ -124,6 +124,11 @@ impl Earlier {
         Ok(Self { path: path.to_owned(), history, request, portable, lock: None })
     }
 
+    /// The remembered flags that let the run do more than `given` would, as they would be typed.
+    pub fn flags_beyond(&self, given: &Authority) -> String {
+        flags_not_given(&self.request.flags.authority, given)
+    }
+
     /// Continues the run. A refusal leaves its workspace as it was.
     pub async fn resume(
         self,

@@ -197,11 +197,14 @@ impl Session<'_> {
         if matches!(self.intent, Intent::Run | Intent::Resume(..)) {
             vouch::leave(self.machine, self.workspace.path(), &project.root, &self.flags);
         }
+        let pid = self.machine.owns_process.then(std::process::id);
+        // One that is still meant will be asked again.
+        self.workspace.take_cancel();
         let services = Arc::new(self.services(&project, &plan, casts.as_deref())?);
         let started_at =
             services.history.as_ref().map_or_else(report::now, |history| history.first_started_at);
         // A fault of the disk has paused the run, and the report says so if it can be written.
-        _ = record_start(&services, &plan, text, file.as_deref(), answers);
+        _ = record_start(&services, &plan, text, file.as_deref(), answers, pid);
         let is_call = file.is_none() && plan.ids().eq([CALL_TASK]);
         let summary = Summary {
             services: Arc::clone(&services),
@@ -229,6 +232,7 @@ impl Session<'_> {
         let finished = loop {
             match tokio::time::timeout(SYNC_INTERVAL, &mut driver).await {
                 Ok(finished) => break finished,
+                Err(_) if services.workspace.take_cancel() => services.halt.interrupt(),
                 Err(_) => _ = services.sync().await,
             }
         };
@@ -332,6 +336,7 @@ fn record_start(
     text: String,
     file: Option<&Path>,
     answers: Vec<Answered>,
+    pid: Option<u32>,
 ) -> Result<(), crate::halt::Stop> {
     let (project, workspace) = (&services.project, services.workspace.path());
     let project_root = match workspace.strip_prefix(project) {
@@ -348,7 +353,7 @@ fn record_start(
         journal_version: journal::VERSION,
         planbox_version: env!("CARGO_PKG_VERSION").to_owned(),
         at: Timestamp::now(),
-        pid: std::process::id(),
+        pid,
         plan_name: plan.name.clone(),
         project_root,
         plan_path: file.map(|file| paths::shorten(file, project).to_owned()),

@@ -28,6 +28,6 @@ mod vouch;
 pub use cancel::cancel;
 pub use earlier::Earlier;
 pub use finding::{Finding, FindingKind};
-pub use launch::{CALL_TASK, Conclusion, forecast, run};
+pub use launch::{CALL_TASK, Conclusion, Intent, Session, forecast, run};
 pub use prepare::{Checked, Purpose, Request, Source, check};
 pub use project::{Machine, Project};

@@ -229,7 +229,7 @@ async fn cast_with_consent(
 ) -> anyhow::Result<(Option<Vec<Cast>>, Needs)> {
     let (casts, needs) = cast::cast(plan, project, None, out).await;
     let may_ask = matches!(purpose, Purpose::Run | Purpose::Resume(_))
-        && audience.is_present()
+        && audience.may_grant()
         && !out.has_errors();
     let can_run = needs.tiers.keys().all(|tier| project.models.tier(tier).is_ok());
     if !may_ask || !can_run || needs.missing_grants().next().is_none() {

@@ -26,6 +26,8 @@ pub struct Machine {
     pub current_dir: PathBuf,
     pub environment: BTreeMap<String, String>,
     pub user: UserDirs,
+    /// Whether the process is there for one run alone, so that a signal may stop it.
+    pub owns_process: bool,
 }
 
 impl Machine {
@@ -39,6 +41,7 @@ impl Machine {
                 .context("the current folder is gone; change to another")?,
             environment: variables.collect(),
             user: UserDirs::find()?,
+            owns_process: true,
         })
     }
 

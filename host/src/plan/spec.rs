@@ -33,7 +33,7 @@ pub struct PlanSpec {
     #[schemars(with = "Option<DefaultsSpec>")]
     pub defaults: Option<Value>,
     /// The tasks, in any order.
-    #[schemars(required, with = "Vec<TaskSpec>")]
+    #[schemars(required, with = "Vec<TaskSpec>", length(min = 1))]
     pub tasks: Option<Vec<Value>>,
     /// Rules that outputs must pass.
     #[schemars(with = "Option<Vec<RuleSpec>>")]
@@ -67,12 +67,12 @@ pub struct TaskSpec {
     #[schemars(required)]
     pub skill: Option<String>,
     /// The skill's inputs, with refs at any depth.
-    #[schemars(required)]
+    #[schemars(required, extend("type" = ["object", "null"]))]
     pub inputs: Option<Map<String, Value>>,
     /// Tasks that must complete first, besides those that refs name.
     pub depends_on: Option<Vec<String>>,
     /// A ref to a list, or a list: one instance runs for each item.
-    #[schemars(extend("type" = ["string", "array"]))]
+    #[schemars(extend("type" = ["string", "array", "null"]))]
     pub foreach: Option<Value>,
     /// Lets the instances run at the same time in `subagents` and `family-bundle` mode.
     pub parallel_group: Option<String>,

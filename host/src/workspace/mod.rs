@@ -24,6 +24,8 @@ pub const REPORT: &str = "report.yaml";
 pub const ARTEFACTS: &str = "artefacts";
 pub const RUNS: &str = "runs";
 pub const SCRATCH: &str = "scratch";
+/// Asks a run that cannot be signalled to stop.
+const CANCEL: &str = "cancel";
 const REPLACED: &str = "replaced";
 
 /// Commands that only look hold the lock for an instant, so a refusal is tried again.
@@ -123,6 +125,11 @@ impl Workspace {
         Ok(())
     }
 
+    /// Whether someone has [asked](ask_to_cancel) since the last look.
+    pub fn take_cancel(&self) -> bool {
+        self.dir.remove_file(CANCEL).is_ok()
+    }
+
     /// Makes an attempt's own folder.
     pub fn create_scratch(&self, relative: &Path) -> io::Result<()> {
         self.dir.create_dir_all(relative)
@@ -170,6 +177,13 @@ pub fn is_workspace(folder: &Path) -> bool {
         && (folder.join(ARTEFACTS).is_dir() && folder.join(RUNS).is_dir()
             || File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
                 && start == journal::OPENING)
+}
+
+/// Asks the run in `folder` to stop, or takes that back.
+pub fn ask_to_cancel(folder: &Path, is_meant: bool) {
+    let path = folder.join(CANCEL);
+    // The asker goes by whether the run ends.
+    _ = if is_meant { File::create_new(path).map(drop) } else { fs::remove_file(path) };
 }
 
 /// Whether some process holds the workspace now.

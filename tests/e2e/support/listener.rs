@@ -28,7 +28,8 @@ impl Listener {
             for mut stream in socket.incoming().flatten() {
                 let sent = http::read(&stream).unwrap_or_default();
                 let response = respond(sent.target().split_once(' ').unwrap_or_default().1);
-kept.lock().unwrap().push(sent); stream.write_all(&response).ok();
+                kept.lock().unwrap().push(sent);
+                stream.write_all(&response).ok();
             }
         });
         listener

@@ -63,7 +63,8 @@ pub struct Started {
     pub journal_version: u32,
     pub planbox_version: String,
     pub at: Timestamp,
-    pub pid: u32,
+    /// Absent if the process has other work too, and so must not be signalled.
+    pub pid: Option<u32>,
     pub plan_name: String,
     /// From the workspace if that lies in the project, so that both can move; else absolute.
     pub project_root: PathBuf,

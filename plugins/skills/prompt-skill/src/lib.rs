@@ -1,4 +1,4 @@
-//! The plugins that hand their work to an agent: any `SKILL.md`, `prompt` and `judge`.
+//! The plugins that hand their work to an agent: any `SKILL.md`, `prompt`, `write-plan`, `judge`.
 
 mod bundle;
 mod judge;
@@ -6,6 +6,7 @@ mod reply;
 mod skill_file;
 mod tag;
 mod task;
+mod write_plan;
 
 use planbox_sdk::{Bundle, BundleItem, Outcome, Result, Skill, context};
 
@@ -17,7 +18,8 @@ impl Skill for PromptSkill {
     type Input = Inputs;
 
     fn run(inputs: Inputs) -> Result<Outcome> {
-        Task { id: context::task_id(), inputs, feedback: context::feedback() }.run(&Source::find()?)
+        let task = Task { id: context::task_id(), inputs, feedback: context::feedback() };
+        if writes_plans() { write_plan::run(&task) } else { task.run(&Source::find()?) }
     }
 }
 
@@ -28,8 +30,16 @@ impl Bundle for PromptSkill {
             inputs: item.inputs,
             feedback: item.feedback,
         });
+        if writes_plans() {
+            return Ok(tasks.map(|task| write_plan::run(&task)).collect());
+        }
         bundle::run(&Source::find()?, &tasks.collect::<Vec<_>>())
     }
+}
+
+/// A project's `SKILL.md` of that name is a prompt skill like any other.
+fn writes_plans() -> bool {
+    context::name() == write_plan::NAME && context::home().is_none()
 }
 
 planbox_sdk::export_skill!(PromptSkill);
