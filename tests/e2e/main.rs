@@ -22,6 +22,7 @@ mod judge;
 mod limits;
 mod loading;
 mod local_model;
+mod mcp;
 mod pharaoh_checks;
 mod pharaoh_skills;
 mod plans;

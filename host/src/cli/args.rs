@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
 
 use super::console::Console;
-use super::{cancel, describe, doctor, init, plugin, replay, resume, run, trust, validate};
+use super::{cancel, describe, doctor, init, mcp, plugin, replay, resume, run, trust, validate};
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
 use crate::grant::Grant;
@@ -68,6 +68,11 @@ pub enum Command {
     /// Show what each model tier resolves to, and what is missing
     #[command(after_help = "Example:\n  planbox doctor")]
     Doctor(doctor::DoctorArgs),
+    /// Serve tools that run plans to a coding agent, over standard input and output
+    #[command(
+        after_help = "Examples:\n  planbox mcp --allow agent --budget-usd 5\n  planbox mcp --print-skill > .claude/skills/planbox/SKILL.md"
+    )]
+    Mcp(mcp::McpArgs),
     /// Print the JSON Schema of plan.yaml, for editors
     #[command(after_help = "Example:\n  planbox schema > .planbox/plan.schema.json")]
     Schema,

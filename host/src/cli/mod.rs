@@ -10,6 +10,7 @@ mod doctor;
 #[cfg(test)]
 mod help_tests;
 mod init;
+mod mcp;
 mod output;
 mod plugin;
 mod replay;
@@ -64,6 +65,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
         Command::Init(args) => init::init(&args),
+        Command::Mcp(args) => mcp::mcp(machine, args).await,
         Command::Schema => describe::schema(),
         Command::Completions(args) => describe::completions(&args),
         Command::Trust(args) => trust::trust(machine, &args),

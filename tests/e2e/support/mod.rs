@@ -5,6 +5,7 @@ pub mod fake_agent;
 pub mod hand_made;
 mod http;
 pub mod listener;
+pub mod mcp_client;
 pub mod model_server;
 pub mod probe;
 pub mod prompting;

@@ -1,0 +1,120 @@
+//! What whoever starts the server has decided. Every path and flag from a tool passes through here.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::McpArgs;
+use crate::cli::args::ProjectArgs;
+use crate::config::Config;
+use crate::engine::{Earlier, Machine, Request, Source};
+use crate::event::Audience;
+use crate::grant;
+use crate::workspace::journal::{Authority, Flags};
+use crate::workspace::runs;
+
+const PLAN_EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "md", "markdown"];
+
+pub struct Scope {
+    /// Its current folder is the project root, so that a tool's relative paths start there.
+    pub machine: Machine,
+    /// Those of every run.
+    pub flags: Flags,
+}
+
+impl Scope {
+    pub fn new(machine: &Machine, args: McpArgs) -> anyhow::Result<Self> {
+        let root = args.project.root(machine)?;
+        let authority = Authority { allow: args.allow, ..args.project.authority(machine) };
+        // A mistake here is the user's, who would never see a tool's error.
+        Config::load(&machine.user, Some(&root), authority.config.as_deref())?;
+        for folder in &authority.skills {
+            machine.folder(folder, "--skills")?;
+        }
+        Ok(Self {
+            machine: Machine { current_dir: root, owns_process: false, ..machine.clone() },
+            flags: Flags {
+                jobs: args.jobs,
+                budget_tokens: args.budget_tokens,
+                budget_usd: args.budget_usd,
+                authority,
+                ..Flags::default()
+            },
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.machine.current_dir
+    }
+
+    pub fn project_args(&self) -> ProjectArgs {
+        let Authority { skills, config, .. } = self.flags.authority.clone();
+        ProjectArgs { project_root: Some(self.root().to_owned()), skills, config }
+    }
+
+    /// Names the root, so that neither a plan nor its inputs can choose another.
+    pub fn request(&self, source: Source, flags: Flags) -> Request {
+        Request { source, project_root: Some(self.root().to_owned()), workspace: None, flags }
+    }
+
+    /// The plan's path from the root. It must lie there, since plugins are also found beside it.
+    pub fn plan_file(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let real = self.root().join(path).canonicalize().ok().filter(|real| real.is_file());
+        let inside = real.as_deref().and_then(|real| real.strip_prefix(self.root()).ok());
+        let inside = inside.with_context(|| {
+            format!(
+                "{} is no file in the project {}; name one that is, or pass `plan_text`",
+                path.display(),
+                self.root().display()
+            )
+        })?;
+        // The problems of a file that is no plan would quote it.
+        let extension = inside.extension().unwrap_or_default().to_ascii_lowercase();
+        ensure!(
+            PLAN_EXTENSIONS.iter().any(|known| extension == *known) && !grant::is_secret(inside),
+            "{} is not named like a plan; name a .yaml or .md file that is no secret",
+            path.display()
+        );
+        Ok(inside.to_owned())
+    }
+
+    /// The workspace of the run that a tool names: one in the project's own folder of runs.
+    pub fn workspace(&self, run: &str) -> anyhow::Result<PathBuf> {
+        let folder = self.root().join(runs::FOLDER);
+        let path = match run {
+            runs::LAST => runs::list(self.root()).pop(),
+            name => Some(folder.join(name)),
+        };
+        let real = path.and_then(|path| path.canonicalize().ok());
+        let is_own = |real: &PathBuf| real.parent() == folder.canonicalize().ok().as_deref();
+        real.filter(|real| is_own(real) && real.starts_with(self.root())).with_context(|| {
+            format!("this project has no run `{run}`; use the `run` that `start` gave, or `last`")
+        })
+    }
+
+    /// Locks a run to resume it. A run remembers its flags and its plan, and a tool must not gain
+    /// by them what it could not ask for.
+    pub fn earlier(
+        &self,
+        workspace: &Path,
+        flags: Flags,
+        audience: &dyn Audience,
+    ) -> anyhow::Result<Earlier> {
+        let earlier = Earlier::lock(&self.machine, workspace, Some(self.root()), flags, audience)?;
+        let beyond = earlier.flags_beyond(&self.flags.authority);
+        ensure!(
+            beyond.is_empty(),
+            "this run was started with {beyond}, and this server was not; ask the user to run \
+             `planbox resume`, or to start the server with the same"
+        );
+        if let Source::File(plan) | Source::Text { origin: Some(plan), .. } =
+            &earlier.request.source
+        {
+            ensure!(
+                crate::paths::resolve(plan).is_ok_and(|real| real.starts_with(self.root())),
+                "this run's plan lies outside the project; ask the user to run `planbox resume`"
+            );
+        }
+        Ok(earlier)
+    }
+}
