@@ -25,6 +25,8 @@ mod event;
 mod grant;
 mod halt;
 mod inbox;
+#[cfg(test)]
+mod invariants;
 mod jobs;
 mod net;
 mod paths;

@@ -23,8 +23,10 @@ fn run(project: &Project, tasks: &[(&str, Value)], args: &[&str]) -> Ran {
 }
 
 fn checks_of(settings: [&str; 3], needs: &str) -> Vec<(&'static str, Value)> {
-    let task = |((skill, input, _), path)| (skill, json!({input: path, "needs_json_path": needs}));
-    CHECKS.into_iter().zip(settings).map(task).collect()
+    let checks = CHECKS.into_iter().zip(settings);
+    checks
+        .map(|((skill, input, _), path)| (skill, json!({input: path, "needs_json_path": needs})))
+        .collect()
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn what_is_pushed_has_the_layout_of_a_wasm_artifact() {
     let config = get(&format!("blobs/{}", manifest["config"]["digest"].as_str().unwrap()));
     assert_eq!(
         json!([config["architecture"], config["os"], config["layerDigests"], config["component"]]),
-        json!(["wasm", "wasip2", [digest(&bytes)], {"exports": [SKILL], "imports": []}])
+        json!(["wasm", "wasip2", [digest(&bytes)], {"exports": [HandMade::USUAL.export], "imports": []}])
     );
 }
 

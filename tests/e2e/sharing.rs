@@ -159,14 +159,15 @@ fn bad_input_leaves_the_project_as_it_was() {
     let good = mine("1.0", &[]);
     let skill = |export, result| HandMade { export, result, ..HandMade::USUAL }.bytes();
     let future = r#"(import "planbox:plugin/future@1.9.0" (instance (export "f" (func))))"#;
-    let no_run = format!(r#"(component (instance $empty) (export "{SKILL}" (instance $empty)))"#);
+    let usual = HandMade::USUAL.export;
+    let no_run = format!(r#"(component (instance $empty) (export "{usual}" (instance $empty)))"#);
     let files = [
         (wat::parse_str("(module)").unwrap(), "a core WebAssembly module"),
         (good[..good.len() - 1].to_vec(), "cut short or damaged"),
         (b"<html>Sign in</html>".to_vec(), "not a WebAssembly component"),
         (wat::parse_str("(component)").unwrap(), "`skill-plugin`"),
         (wat::parse_str(no_run).unwrap(), "this planbox's WIT"),
-        (skill(HandMade::USUAL.export, "string"), "this planbox's WIT"),
+        (skill(usual, "string"), "this planbox's WIT"),
         (HandMade { imports: future, ..HandMade::USUAL }.bytes(), "upgrade planbox"),
         (skill("planbox:plugin/skill@2.0.0", HandMade::USUAL.result), "upgrade planbox"),
         (with_embedded(&good, "[validators.mine]"), "does not export `planbox:plugin/validator"),

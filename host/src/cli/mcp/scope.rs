@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::McpArgs;
-use crate::cli::args::ProjectArgs;
 use crate::config::Config;
 use crate::engine::{Earlier, Machine, Request, Source};
 use crate::event::Audience;
@@ -45,11 +44,6 @@ impl Scope {
 
     pub fn root(&self) -> &Path {
         &self.machine.current_dir
-    }
-
-    pub fn project_args(&self) -> ProjectArgs {
-        let Authority { skills, config, .. } = self.flags.authority.clone();
-        ProjectArgs { project_root: Some(self.root().to_owned()), skills, config }
     }
 
     /// Names the root, so that neither a plan nor its inputs can choose another.

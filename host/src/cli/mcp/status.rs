@@ -71,15 +71,19 @@ pub fn read(folder: &Path, live: Option<&Live>, task: Option<&str>) -> anyhow::R
         None if !is_running => ("crashed".to_owned(), "call `resume`"),
         None if questions.is_empty() => ("running".to_owned(), "call `follow`"),
         None => ("waiting".to_owned(), ASK),
-        Some(status) => (status.to_string(), match status {
-            PlanStatus::Completed => "nothing; it is done",
-            PlanStatus::Paused if !questions.is_empty() => ASK,
-            _ => "mend the cause, then call `resume`",
-        }),
+        Some(status) => (
+            status.to_string(),
+            match status {
+                PlanStatus::Completed => "nothing; it is done",
+                PlanStatus::Paused if !questions.is_empty() => ASK,
+                _ => "mend the cause, then call `resume`",
+            },
+        ),
     };
 
     let (mut tasks, mut failures) = (IndexMap::new(), Vec::new());
-    let begun: std::collections::HashSet<_> = history.instances(None).map(|past| &past.started.task).collect();
+    let begun: std::collections::HashSet<_> =
+        history.instances(None).map(|past| &past.started.task).collect();
     for id in ids {
         let state = match history.task(None, id) {
             Some(task) if task.status != Status::Pending || !is_running => task.status.to_string(),
@@ -136,5 +140,9 @@ fn output(history: &History, portable: &Portable, id: &str) -> anyhow::Result<Op
         _ => values.into(),
     };
     let json = value.to_string();
-    Ok(Some(if json.len() > MAX_OUTPUT_BYTES { text::clip(&json, MAX_OUTPUT_BYTES).into() } else { value }))
+    Ok(Some(if json.len() > MAX_OUTPUT_BYTES {
+        text::clip(&json, MAX_OUTPUT_BYTES).into()
+    } else {
+        value
+    }))
 }

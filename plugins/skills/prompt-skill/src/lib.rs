@@ -1,6 +1,8 @@
 //! The plugins that hand their work to an agent: any `SKILL.md`, `prompt`, `write-plan`, `judge`.
 
 mod bundle;
+#[cfg(test)]
+mod invariants;
 mod judge;
 mod reply;
 mod skill_file;

@@ -1,5 +1,7 @@
 //! `rst_directive`: directives, and the rules that a plan sets for them.
 
+#[cfg(test)]
+mod invariants;
 mod parse;
 #[cfg(test)]
 mod tests;

@@ -104,6 +104,13 @@ proptest! {
     })]
 
     #[test]
+    fn the_invariants_hold_for_any_text(
+        text in r"(\.\. a::|\.\. |:id:|: |   |[:aé \t\r\n]){0,16}",
+    ) {
+        invariants::check(&text);
+    }
+
+    #[test]
     fn directives_read_back_in_any_layout(
         written in vec((NAME, TEXT, btree_map(NAME, TEXT, 0..4), vec(TEXT, 0..3)), 1..4),
         margin in select(&["", "  ", "\t"][..]),

@@ -1,0 +1,209 @@
+"""Each workload, as the rows that it adds to the table."""
+
+import os
+import random
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jobs
+from jobs import each, emit, plan
+from measure import Bench, Job, Series
+
+PROBE = Path("tests/components/dist/test-probe.wasm")
+
+
+@dataclass
+class Row:
+    work: str
+    measured: str
+    target: str = ""
+    is_met: bool | None = None
+
+
+Rows = Iterator[Row]
+
+
+def faster(work: str, ours: Series, peer: Series, times: float) -> Row:
+    ratio = peer.seconds / ours.seconds
+    measured = f"{peer}; planbox is {ratio:.1f} times as fast"
+    return Row(work, measured, f"{times} times", ratio >= times)
+
+
+def within(work: str, ours: Series, peer: Series, times: float) -> Row:
+    ratio = ours.seconds / peer.seconds
+    measured = f"{peer}; planbox takes {ratio:.2f} times as long"
+    return Row(work, measured, f"at most {times} times", ratio <= times)
+
+
+def fan_out(bench: Bench) -> Rows:
+    count = 10_000
+    ours, ninja, langgraph, floor = bench.alternate(
+        jobs.fan_out(bench, count),
+        jobs.ninja(count, chained=False),
+        jobs.langgraph(count),
+        jobs.floor(bench, count),
+    )
+    yield Row("A fan-out of 10,000", f"{ours}, {ours.megabytes:.0f} MB")
+    yield faster("… on ninja", ours, ninja, 2.5)
+    yield faster("… on LangGraph", ours, langgraph, 20)
+    yield within("… on the floor", ours, floor, 1.3)
+
+
+def chain(bench: Bench) -> Rows:
+    ours, ninja = bench.alternate(jobs.chain(bench, 10_000), jobs.ninja(10_000, chained=True))
+    yield Row("A chain of 10,000", f"{ours}, {ours.megabytes:.0f} MB")
+    yield faster("… on ninja", ours, ninja, 3)
+
+
+def three(bench: Bench) -> Rows:
+    ours, ninja = bench.alternate(
+        jobs.chain(bench, 3), jobs.ninja(3, chained=True), rounds=bench.rounds * 10
+    )
+    yield Row("3 tasks", str(ours))
+    yield within("… on ninja", ours, ninja, 5)
+
+
+def scale(bench: Bench) -> Rows:
+    small, large = bench.alternate(jobs.fan_out(bench, 10_000), jobs.fan_out(bench, 100_000))
+    ratio = large.seconds / small.seconds
+    measured = f"{large}, {ratio:.1f} times as long as 10,000; {large.megabytes:.0f} MB"
+    is_met = ratio <= 12 and large.megabytes < 400
+    yield Row("A fan-out of 100,000", measured, "at most 12 times, under 400 MB", is_met)
+
+    for command, subject in [("check", "plan.yaml"), ("show", "run"), ("resume", "run")]:
+        argv = [bench.planbox, command, subject]
+        few, many = bench.alternate(*(Job(argv, folder=it.runs[0].folder) for it in (small, large)))
+        ratio = many.seconds / few.seconds
+        row = Row(f"`{command}` at 10,000 and 100,000", f"{few} and {many}: {ratio:.1f} times")
+        if command == "resume":
+            is_met = few.seconds < small.seconds and many.seconds < large.seconds
+            row = replace(row, target="less than the run", is_met=is_met)
+        yield row
+
+
+def critical_path(bench: Bench) -> Rows:
+    rng = random.Random(1)
+    tasks: list[jobs.Task] = []
+    ends: list[int] = []
+    for n in range(200):
+        before = rng.sample(range(n), min(n, rng.randint(0, 3)))
+        sleep = rng.randint(50, 500)
+        ends.append(sleep + max((ends[other] for other in before), default=0))
+        after = {"depends_on": [f"t{other}" for other in before], "execution_mode": "subagents"}
+        tasks.append(emit(f"t{n}", n, sleep_ms=sleep) | after)
+    (ours,) = bench.alternate(plan(bench, tasks, "--jobs", "200", outputs=200))
+    over = ours.seconds * 1000 / max(ends) - 1
+    measured = f"{ours}, {over:.1%} over the critical path"
+    yield Row("200 sleeping tasks in a random DAG", measured, "at most 3%", over <= 0.03)
+
+
+def waiting(bench: Bench) -> Rows:
+    def asleep(count: int) -> Job:
+        task = each(count, emit("task", "${item}", sleep_ms=3000))
+        return plan(bench, [task], "--jobs", "1000", outputs=count)
+
+    one, all_of_them = bench.alternate(asleep(1), asleep(1000))
+    cost = (all_of_them.megabytes - one.megabytes) / 999
+    # In less than twice the sleep, every instance was waiting at the same time.
+    is_met = cost < 1 and all_of_them.seconds < 6
+    measured = f"{cost:.2f} MB each, in {all_of_them}"
+    yield Row("1,000 instances waiting 3 s at once", measured, "under 1 MB each", is_met)
+
+
+def children(bench: Bench) -> Rows:
+    steps = [{"tasks": {"tasks": [emit("child", "${item}")]}}, "must"]
+    parent: jobs.Task = {"id": "task", "skill": "probe", "inputs": {"steps": steps}}
+    job = plan(bench, [each(10_000, parent)], outputs=10_000)
+    job.files["plugins/probe.wasm"] = PROBE.read_bytes()
+    (ours,) = bench.alternate(job)
+    measured = f"{ours}, {ours.megabytes:.0f} MB"
+    yield Row("10,000 parents with a child each", measured, "under 400 MB", ours.megabytes < 400)
+
+
+def shared_output(bench: Bench) -> Rows:
+    size = 10_000_000
+
+    def read_by(count: int) -> Job:
+        source: jobs.Task = {"id": "big", "skill": "read-file", "inputs": {"path": "big.txt"}}
+        readers = each(count, emit("task", "${item}", text="${big}"))
+        job = plan(bench, [source, readers], outputs=count)
+        job.files["big.txt"] = "0123456789" * (size // 10)
+        return job
+
+    few, many = bench.alternate(read_by(10), read_by(1000))
+    on_disk = [copies(it.runs[0].folder / "run", size) for it in (few, many)]
+    measured = (
+        f"{many}; {many.megabytes:.0f} MB and {on_disk[1]} copies on disk, "
+        f"against {few.megabytes:.0f} MB and {on_disk[0]} for 10 readers"
+    )
+    is_met = on_disk[0] == on_disk[1] and many.megabytes < 1.5 * few.megabytes
+    yield Row("A 10 MB output read by 1,000", measured, "no growth with the readers", is_met)
+
+
+def copies(folder: Path, size: int) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) // size
+
+
+def soak(bench: Bench) -> Rows:
+    """Each instance calls its skill, its validator and eight helpers."""
+    count = 100_000
+    task = each(count, emit("task", "${item" + " | flatten" * 8 + "}"))
+    job = plan(bench, [task | {"foreach": [[n] for n in range(count)]}], outputs=count)
+
+    def progress(folder: Path) -> float:
+        tenths = (folder / f"run/runs/task/{count * n // 10 - 1}" for n in range(1, 11))
+        return sum(path.exists() for path in tenths) / 10
+
+    ran = bench.run(replace(job, progress=progress))
+    points = [next(it for it in ran.samples if it.progress >= part) for part in (0.1, 0.5, 0.9)]
+    measured = (
+        f"{ran.seconds:.0f} s; after 10%, 50% and 90%: "
+        f"{', '.join(f'{it.megabytes:.0f}' for it in points)} MB; "
+        f"{', '.join(str(it.descriptors) for it in points)} descriptors; "
+        f"{', '.join(str(it.threads) for it in points)} threads"
+    )
+    yield Row("1,000,000 plugin calls in one process", measured)
+
+
+def first_run(bench: Bench) -> Rows:
+    cache = bench.root / ".cache/planbox"
+    shutil.rmtree(cache)
+    ran = bench.run(jobs.chain(bench, 3))
+    compiled = sum(path.is_file() for path in cache.rglob("*"))
+    measured = f"{ran.seconds:.2f} s, {compiled} components compiled"
+    yield Row("3 tasks with an empty cache", measured, "the 3 that it names", compiled == 3)
+
+
+def languages(bench: Bench) -> Rows:
+    """What one more validator call costs, from two sizes of the same fan-out."""
+    for language in ("rust", "python", "js"):
+        folder = bench.root / language
+        folder.mkdir()
+        environment = os.environ | {"XDG_CACHE_HOME": str(bench.root / ".cache")}
+        for words in (["new", "mine", "--role", "validator", "--lang", language], ["build", "mine"]):
+            argv = [str(bench.planbox), "plugin", *words]
+            subprocess.run(argv, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+        task = emit("task", "${item}") | {"expected_output_schema": "mine"}
+        few, many = bench.alternate(
+            *(plan(bench, [each(n, task)], "--skills", str(folder), "-j1") for n in (1, 1001))
+        )
+        cost = many.seconds - few.seconds
+        yield Row(f"A task with a validator in `{language}`", f"{cost:.2f} ms; a run of one, {few}")
+
+
+ALL = [
+    fan_out,
+    chain,
+    three,
+    scale,
+    critical_path,
+    waiting,
+    children,
+    shared_output,
+    soak,
+    first_run,
+    languages,
+]
