@@ -11,6 +11,7 @@ mod doctor;
 mod help_tests;
 mod init;
 mod mcp;
+mod import;
 mod output;
 mod plugin;
 mod replay;
@@ -62,6 +63,7 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Resume(args) => resume::resume(machine, args).await,
         Command::Cancel(args) => cancel::cancel(machine, args).await,
         Command::Replay(args) => replay::replay(machine, args).await,
+        Command::Import(args) => import::import(machine, args).await,
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
         Command::Init(args) => init::init(&args),

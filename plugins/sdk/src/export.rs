@@ -33,14 +33,14 @@ macro_rules! export_validator {
     };
 }
 
-/// Exports a [`Baseline`](crate::Baseline), beside [`export_validator!`].
+/// Exports a [`Baseline`](crate::Baseline), or one for each name, beside [`export_validator!`].
 #[macro_export]
 macro_rules! export_baseline {
-    ($baseline:ty) => {
+    ($($served:tt)+) => {
         $crate::__export!(
             baseline in validator,
             capture(config: String) -> $crate::role::JsonAnswer,
-            $baseline
+            $($served)+
         );
     };
 }
@@ -87,15 +87,15 @@ macro_rules! embed_manifest {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __export {
-    ($interface:ident, $function:ident $parameters:tt -> $answer:ty, $($name:literal => $plugin:ty),+ $(,)?) => {
+    ($interface:ident, $($rest:tt)+) => {
+        $crate::__export!($interface in $interface, $($rest)+);
+    };
+    ($interface:ident in $role:ident, $function:ident $parameters:tt -> $answer:ty, $($name:literal => $plugin:ty),+ $(,)?) => {
         $crate::__export!(@guest $interface, $function $parameters -> $answer,
             match $crate::context::name().as_str() {
-                $($name => $crate::role::$interface::$function::<$plugin>,)+
+                $($name => $crate::role::$role::$function::<$plugin>,)+
                 other => return Err($crate::role::not_served(other)),
             });
-    };
-    ($interface:ident, $function:ident $parameters:tt -> $answer:ty, $plugin:ty) => {
-        $crate::__export!($interface in $interface, $function $parameters -> $answer, $plugin);
     };
     ($interface:ident in $role:ident, $function:ident $parameters:tt -> $answer:ty, $plugin:ty) => {
         $crate::__export!(@guest $interface, $function $parameters -> $answer,

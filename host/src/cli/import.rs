@@ -1,0 +1,26 @@
+//! `import`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::args::ProjectArgs;
+use super::{Exit, output};
+use crate::engine::{self, Machine};
+
+#[derive(Debug, Args)]
+pub struct ImportArgs {
+    /// The Markdown file
+    plan: PathBuf,
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// Print the plan as JSON, not YAML
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn import(machine: &Machine, args: ImportArgs) -> anyhow::Result<Exit> {
+    let (root, authority) = (args.project.project_root.as_deref(), args.project.authority(machine));
+    output::result(&engine::import(machine, &args.plan, root, &authority).await?, args.json)?;
+    Ok(Exit::Success)
+}

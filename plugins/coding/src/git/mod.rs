@@ -1,0 +1,69 @@
+//! The project's repository. Nothing here changes a file in the work tree.
+
+mod history;
+mod index;
+mod state;
+
+use planbox_sdk::process::Command;
+use planbox_sdk::{Error, Result, context};
+
+pub use history::{Change, Commit, changed_paths, changes, commits_since, patch, short};
+pub use index::{check_out, commit};
+pub use state::State;
+
+fn git(arguments: &[&str]) -> Command {
+    // Otherwise even `status` locks the user's index, and a kill could leave that lock behind.
+    Command::new(["git"].iter().chain(arguments).copied()).env("GIT_OPTIONAL_LOCKS", "0")
+}
+
+/// All that `command` prints. Any other ending than success is an error.
+fn output(command: &Command) -> Result<String> {
+    let finished = command.run()?;
+    if !finished.success() {
+        let said = finished.stderr_text() + &finished.stdout_text();
+        return Err(Error::failed(format!("git failed: {}", said.trim())));
+    }
+    if finished.truncated {
+        return Err(Error::new("limit", "git printed too much; raise limits.output_size"));
+    }
+    Ok(finished.stdout_text())
+}
+
+/// Fails unless the project is the top of a work tree whose repository programs can write.
+pub fn require_repository() -> Result<()> {
+    let root = context::project_root();
+    let found = git(&["rev-parse", "--show-toplevel", "--git-common-dir"]).run()?;
+    let places = found.stdout_text();
+    let Some((top, store)) = places.trim_end().split_once('\n').filter(|_| found.success()) else {
+        return Err(Error::invalid(format!(
+            "{root} is not a git repository; run `git init` there and make a first commit ({})",
+            found.stderr_text().trim()
+        )));
+    };
+    if top != root {
+        return Err(Error::invalid(format!(
+            "the project must be the top of its repository; run planbox in {top}"
+        )));
+    }
+    // A linked work tree keeps its history outside the project, where programs are confined.
+    let trial = git(&["hash-object", "-w", "--stdin"]).stdin(context::scratch());
+    if store.starts_with('/') && !trial.run()?.success() {
+        return Err(Error::new(
+            "denied",
+            format!("the repository lies outside the project; add --allow 'write:{store}'"),
+        ));
+    }
+    Ok(())
+}
+
+pub fn require_identity() -> Result<()> {
+    let settings = git(&["config", "--get-regexp", r"^user\.(name|email)$", "."]).run()?;
+    let settings = settings.stdout_text();
+    if ["user.name ", "user.email "].iter().all(|key| settings.contains(key)) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        "git has no identity to commit with; run `git config user.name NAME` and \
+         `git config user.email ADDRESS`",
+    ))
+}

@@ -1,0 +1,133 @@
+//! `import-markdown`: a Markdown plan as a plan of `execute-task` tasks.
+
+use coding_text::markdown::Document;
+use coding_text::plan::{self, Task};
+use planbox_sdk::{Error, Outcome, Result, Skill, Value, context, files, json};
+use serde::Deserialize;
+
+use crate::task::{DEFAULT_LADDER, DEFAULT_RETRIES, read_document};
+use crate::{blocked_on_error, child, review};
+
+const APPROVE: &str = "approve";
+
+pub struct Import;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    path: String,
+    text: Option<String>,
+}
+
+impl Skill for Import {
+    type Input = Input;
+
+    fn run(input: Input) -> Result<Outcome> {
+        blocked_on_error(import(input))
+    }
+}
+
+fn import(Input { path, text }: Input) -> Result<Outcome> {
+    let document = Document::parse(&text.map_or_else(|| files::read_text(&path), Ok)?);
+    let mut tasks =
+        plan::tasks(&document).map_err(|error| Error::invalid(format!("{path}:{error}")))?;
+    tasks.retain(|task| !task.is_done);
+    if tasks.is_empty() {
+        return Err(Error::invalid(format!("{path}: every task is ticked; untick those to do")));
+    }
+
+    let named_prd = document.based_on();
+    let prd = find_prd(&path, named_prd.as_deref());
+    let mut shared = json!({
+        "plan": path,
+        "prd": prd.as_deref().or(named_prd.as_deref()).unwrap_or("none"),
+        "approach": document.approach().unwrap_or_default(),
+        "types": document.types().unwrap_or_default(),
+    });
+    let listed = |task: &Task| format!("{} [{}] {}", plan::id(&task.number), task.tier, task.title);
+    let mut approval = json!({ "plan": path, "tasks": Vec::from_iter(tasks.iter().map(listed)) });
+    // A plan whose PRD is missing can be imported and looked at, but not run.
+    match (&prd, &named_prd) {
+        (None, Some(missing)) => approval["missing_prd"] = missing.as_str().into(),
+        _ => {
+            let prd = read_document("PRD", prd.as_deref().unwrap_or("none"))?;
+            shared["requirements"] = prd.requirements().unwrap_or_default().into();
+        }
+    }
+
+    let mut entries = vec![entry(APPROVE, "approve-plan", &approval, &["test_command"])?];
+    let mut previous = APPROVE.to_owned();
+    for task in &tasks {
+        entries.push(task_entry(task, &tasks, &shared, previous)?);
+        previous = plan::id(&task.number);
+    }
+    let texts: Vec<_> = tasks.iter().map(|task| task.text.as_str()).collect();
+    shared["text"] = texts.join("\n\n").into();
+    let mut last = entry("review", "review-plan", &shared, &["review_tier", "base"])?;
+    last["depends_on"] = json!([previous]);
+    entries.push(last);
+
+    Outcome::json(&json!({
+        "name": stem(&path),
+        "version": 1,
+        "project_root": context::project_root(),
+        "inputs": {
+            "test_command": "",
+            "review_tier": review::DEFAULT_TIER,
+            "ladder": DEFAULT_LADDER,
+            "retries": DEFAULT_RETRIES,
+            "exhausted": "ask",
+            "base": "",
+        },
+        "tasks": entries,
+    }))
+}
+
+/// A task with `inputs` as they stand, and with the plan's inputs that `settings` names.
+fn entry(id: &str, skill: &str, inputs: &Value, settings: &[&str]) -> Result<Value> {
+    let mut entry = child::entry(id, skill, inputs)?;
+    for &setting in settings {
+        entry["inputs"][setting] = format!("${{inputs.{setting}}}").into();
+    }
+    Ok(entry)
+}
+
+fn task_entry(task: &Task, all: &[Task], shared: &Value, previous: String) -> Result<Value> {
+    let mut inputs = json!({ "title": task.title, "text": task.text, "use_model_tag": false });
+    for (name, value) in shared.as_object().into_iter().flatten() {
+        inputs[name] = value.clone();
+    }
+    let is_to_do = |number: &&String| all.iter().any(|other| other.number == **number);
+    let mut after: Vec<_> =
+        task.depends_on.iter().filter(is_to_do).map(|it| plan::id(it)).collect();
+    // All tasks share one work tree, so none may start while another is blocked or asks.
+    if !after.contains(&previous) {
+        after.push(previous);
+    }
+    let settings = ["test_command", "review_tier", "ladder", "retries", "exhausted"];
+    let mut entry = entry(&plan::id(&task.number), "execute-task", &inputs, &settings)?;
+    entry["model"] = task.tier.as_str().into();
+    entry["depends_on"] = after.into();
+    Ok(entry)
+}
+
+/// The one that the plan names, from the project or from the plan; else its namesake beside it.
+fn find_prd(plan: &str, named: Option<&str>) -> Option<String> {
+    let folder = plan.strip_suffix(file_name(plan)).unwrap_or_default();
+    let beside = |name: &str| format!("{folder}{name}");
+    let named = named.into_iter().flat_map(|it| [it.to_owned(), beside(it), beside(file_name(it))]);
+    let stem = stem(plan);
+    let subject = ["plan", "Plan", "PLAN"].iter().find_map(|ending| stem.strip_suffix(ending));
+    let subject = subject.map_or_else(|| format!("{stem}-"), str::to_owned);
+    let namesakes = ["prd", "PRD"].map(|ending| beside(&format!("{subject}{ending}.md")));
+    named.chain(namesakes).find(|path| matches!(files::stat(path), Ok(Some(it)) if !it.is_dir))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn stem(path: &str) -> &str {
+    let name = file_name(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}

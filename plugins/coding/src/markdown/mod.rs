@@ -1,0 +1,9 @@
+//! Markdown plans: the importer, and the first and last task of the plan that it makes.
+
+mod approve;
+mod import;
+mod review;
+
+pub use approve::{Approve, approved_start};
+pub use import::Import;
+pub use review::Review;

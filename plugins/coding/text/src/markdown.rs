@@ -1,0 +1,266 @@
+//! A Markdown document as a flat list of blocks, without its code.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use crate::{after, after_words, one_line};
+
+/// A parsed document.
+#[derive(Debug)]
+pub struct Document {
+    /// Without a byte order mark, and with `\n` line ends.
+    source: String,
+    pub(crate) blocks: Vec<Block>,
+}
+
+/// A heading, a paragraph, or the start of a list item.
+#[derive(Debug)]
+pub(crate) struct Block {
+    pub kind: Kind,
+    /// How many list items and quotes it lies in. An item does not lie in itself.
+    pub depth: usize,
+    pub start: usize,
+    /// For an item, this is past its sub-items.
+    pub end: usize,
+    /// Its words without emphasis, with its line breaks.
+    pub text: String,
+    /// Where in `text` each link starts, and where it leads.
+    links: Vec<(usize, String)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Heading(usize),
+    Paragraph,
+    Item { is_ordered: bool, ticked: Option<bool> },
+}
+
+impl Block {
+    /// The level of a heading that is in no list or quote.
+    pub fn level(&self) -> Option<usize> {
+        match self.kind {
+            Kind::Heading(level) if self.depth == 0 => Some(level),
+            _ => None,
+        }
+    }
+
+    pub fn is_top_item(&self) -> bool {
+        self.depth == 0 && matches!(self.kind, Kind::Item { .. })
+    }
+}
+
+impl Document {
+    /// Any text is a document.
+    pub fn parse(text: &str) -> Self {
+        let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Self { blocks: blocks(&source), source }
+    }
+
+    /// What the plan says about its approach: that section, else its goal and constraints.
+    pub fn approach(&self) -> Option<String> {
+        let section = self.section_text(&["approach", "technical approach", "architecture"]);
+        let labelled = self.blocks.iter().filter(|block| {
+            let has = |label| labelled(&block.text, label).is_some();
+            block.depth == 0 && ["goal", "architecture", "tech stack"].into_iter().any(has)
+        });
+        let mut parts: Vec<_> = match section {
+            Some(section) => vec![section],
+            None => labelled.map(|block| self.slice(block.start, block.end)).collect(),
+        };
+        parts.extend(self.section_text(&["global constraints", "constraints"]));
+        (!parts.is_empty()).then(|| parts.join("\n\n"))
+    }
+
+    /// A plan's section on types and interfaces.
+    pub fn types(&self) -> Option<&str> {
+        self.section_text(&["types", "interfaces"])
+    }
+
+    /// A PRD's section of requirements.
+    pub fn requirements(&self) -> Option<&str> {
+        self.section_text(&["functional requirements", "requirements"])
+    }
+
+    /// The Markdown file that `Based on:` names.
+    pub fn based_on(&self) -> Option<String> {
+        let is_file = |word: &&str| word.to_lowercase().ends_with(".md") && !word.contains("://");
+        let (block, value) = field(&self.blocks, &["based on"])?;
+        let words = value.split(|c: char| c.is_whitespace() || "(),;".contains(c));
+        let words = words.map(|word| word.trim_end_matches('.'));
+        let quoted = value.split('`').skip(1).step_by(2);
+        let label = block.text.to_ascii_lowercase().find("based on")?;
+        let link = block.links.iter().find(|(at, _)| *at > label).map(|(_, target)| &**target);
+        link.into_iter().chain(quoted).chain(words).find(is_file).map(Into::into)
+    }
+
+    /// The blocks under the heading that has one of `titles`, whatever its number.
+    pub(crate) fn section(&self, titles: &[&str]) -> Option<Range<usize>> {
+        self.heading(titles).map(|index| index + 1..self.end_of_section(index))
+    }
+
+    fn section_text(&self, titles: &[&str]) -> Option<&str> {
+        let index = self.heading(titles)?;
+        let text = self.slice(self.blocks[index].end, self.offset(self.end_of_section(index)));
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    /// A whole title wins over one that goes on, such as "Types & Interfaces".
+    fn heading(&self, titles: &[&str]) -> Option<usize> {
+        let find = |title: &str, may_go_on: bool| {
+            self.blocks.iter().position(|block| {
+                let Some(level) = block.level() else { return false };
+                let text = one_line(&block.text);
+                after_words(text.trim_start_matches(|c: char| !c.is_alphabetic()), title)
+                    .is_some_and(|rest| {
+                        let is_document_title = level == 1 && block.start == self.offset(0);
+                        rest.is_empty() || (may_go_on && !is_document_title)
+                    })
+            })
+        };
+        titles.iter().find_map(|title| find(title, false).or_else(|| find(title, true)))
+    }
+
+    /// The first block after `index` that is a heading of the same rank or higher.
+    /// Any heading ends what does not start with one.
+    pub(crate) fn end_of_section(&self, index: usize) -> usize {
+        let rank = self.blocks[index].level().unwrap_or(usize::MAX);
+        let ends = |&later: &usize| self.blocks[later].level().is_some_and(|level| level <= rank);
+        (index + 1..self.blocks.len()).find(ends).unwrap_or(self.blocks.len())
+    }
+
+    /// Where a block starts. Past the last one, that is the end of the text.
+    pub(crate) fn offset(&self, index: usize) -> usize {
+        self.blocks.get(index).map_or(self.source.len(), |block| block.start)
+    }
+
+    /// The source as written, without a rule at its end.
+    pub(crate) fn slice(&self, start: usize, end: usize) -> &str {
+        let text = self.source.get(start..end).unwrap_or_default().trim();
+        text.strip_suffix("\n\n---").unwrap_or(text)
+    }
+
+    /// Counts from 1.
+    pub(crate) fn line(&self, offset: usize) -> usize {
+        self.source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    pub(crate) fn last_line(&self) -> usize {
+        self.source.lines().count().max(1)
+    }
+}
+
+/// The first `Label: value` among `blocks`, with the lines that the value wraps onto. If the value
+/// is a list below the label, its items are joined with commas.
+pub(crate) fn field<'a>(blocks: &'a [Block], labels: &[&str]) -> Option<(&'a Block, String)> {
+    blocks.iter().enumerate().find_map(|(index, block)| {
+        let mut lines = block.text.lines();
+        let first = lines.find_map(|line| labels.iter().find_map(|label| labelled(line, label)))?;
+        let wrapped = lines.take_while(|line| !starts_with_label(line));
+        let value = one_line(&[first].into_iter().chain(wrapped).collect::<Vec<_>>().join(" "));
+        if !value.is_empty() {
+            return Some((block, value));
+        }
+        let depth = block.depth + usize::from(block.kind != Kind::Paragraph);
+        let below = blocks[index + 1..].iter().take_while(|item| {
+            item.depth >= depth && matches!(item.kind, Kind::Item { ticked: None, .. })
+        });
+        Some((block, below.map(|item| one_line(&item.text)).collect::<Vec<_>>().join(", ")))
+    })
+}
+
+fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    // A bullet that is indented too far for its list is text to the parser.
+    after(line.trim_start_matches([' ', '-', '*']), label)?.trim_start().strip_prefix(':')
+}
+
+fn starts_with_label(line: &str) -> bool {
+    let is_words = |label: &str| label.chars().all(|c| c.is_alphabetic() || " -*".contains(c));
+    line.split_once(':').is_some_and(|(label, _)| label.len() <= 20 && is_words(label))
+}
+
+fn blocks(source: &str) -> Vec<Block> {
+    let options = Options::ENABLE_TASKLISTS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let mut reader = Reader::default();
+    for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
+        match event {
+            Event::Start(tag) => reader.start(tag, range),
+            Event::End(tag) => reader.end(tag),
+            Event::Text(text) | Event::InlineHtml(text) => reader.write(&text, range),
+            Event::Code(code) => reader.write(&format!("`{code}`"), range),
+            Event::SoftBreak | Event::HardBreak => reader.write("\n", range),
+            Event::TaskListMarker(is_ticked) => reader.tick(is_ticked),
+            _ => {}
+        }
+    }
+    reader.blocks
+}
+
+#[derive(Default)]
+struct Reader {
+    blocks: Vec<Block>,
+    /// For each list around the current place, whether it is ordered.
+    lists: Vec<bool>,
+    depth: usize,
+    is_in_code: bool,
+    /// Whether text still belongs to the last block.
+    is_open: bool,
+}
+
+impl Reader {
+    fn start(&mut self, tag: Tag<'_>, range: Range<usize>) {
+        match tag {
+            Tag::Heading { level, .. } => self.open(Kind::Heading(level as usize), range),
+            Tag::Paragraph if !self.is_open => self.open(Kind::Paragraph, range),
+            Tag::List(first_number) => self.lists.push(first_number.is_some()),
+            Tag::Item => {
+                let is_ordered = self.lists.last() == Some(&true);
+                self.open(Kind::Item { is_ordered, ticked: None }, range);
+                self.depth += 1;
+            }
+            Tag::BlockQuote(_) => (self.depth, self.is_open) = (self.depth + 1, false),
+            Tag::CodeBlock(_) | Tag::MetadataBlock(_) => self.is_in_code = true,
+            Tag::Link { dest_url, .. } => {
+                if let Some(last) = self.blocks.last_mut().filter(|_| self.is_open) {
+                    last.links.push((last.text.len(), dest_url.to_string()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::List(_) => _ = self.lists.pop(),
+            TagEnd::Item | TagEnd::BlockQuote(_) => self.depth = self.depth.saturating_sub(1),
+            TagEnd::CodeBlock | TagEnd::MetadataBlock(_) => self.is_in_code = false,
+            TagEnd::Paragraph | TagEnd::Heading(_) => {}
+            _ => return,
+        }
+        self.is_open = false;
+    }
+
+    fn open(&mut self, kind: Kind, Range { start, end }: Range<usize>) {
+        let (depth, text, links) = (self.depth, String::new(), Vec::new());
+        self.blocks.push(Block { kind, depth, start, end, text, links });
+        self.is_open = true;
+    }
+
+    fn write(&mut self, text: &str, range: Range<usize>) {
+        if self.is_in_code {
+            return;
+        }
+        if !self.is_open {
+            self.open(Kind::Paragraph, range);
+        }
+        if let Some(last) = self.blocks.last_mut() {
+            last.text.push_str(text);
+        }
+    }
+
+    fn tick(&mut self, is_ticked: bool) {
+        if let Some(Block { kind: Kind::Item { ticked, .. }, .. }) = self.blocks.last_mut() {
+            *ticked = Some(is_ticked);
+        }
+    }
+}
