@@ -70,7 +70,9 @@ def write_weights(writer, config, tensors):
         if values.ndim == 1:
             writer.add_tensor(f"{name}.weight", values)
         else:
-            writer.add_tensor(f"{name}.weight", gguf.quantize(values, EIGHT_BIT), raw_dtype=EIGHT_BIT)
+            writer.add_tensor(
+                f"{name}.weight", gguf.quantize(values, EIGHT_BIT), raw_dtype=EIGHT_BIT
+            )
 
 
 def main(output):

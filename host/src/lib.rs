@@ -14,6 +14,7 @@
 compile_error!("planbox runs on Linux and macOS");
 
 mod api;
+mod authoring;
 mod backend;
 mod capability;
 mod cli;

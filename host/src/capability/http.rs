@@ -50,6 +50,16 @@ fn failed(error: reqwest::Error) -> Problem {
     Problem::failed(net::explain(error))
 }
 
+pub fn parse_url(url: &str) -> Result<Url, Problem> {
+    Url::parse(url).map_err(|error| Problem::invalid(format!("`{url}` is not a URL: {error}")))
+}
+
+pub fn grant_for(url: &Url) -> Result<Grant, Problem> {
+    let host = url.host_str().filter(|_| matches!(url.scheme(), "http" | "https"));
+    let host = host.ok_or_else(|| Problem::invalid(format!("`{url}` is not an http or https URL")))?;
+    Ok(Grant::Net(host.to_owned(), url.port_or_known_default()))
+}
+
 impl Call {
     pub async fn fetch(&self, request: HttpRequest) -> Result<HttpResponse, Fault> {
         self.effect(Kind::Http, &request, |_| async { Ok(self.follow_redirects(&request).await?) })
@@ -60,16 +70,11 @@ impl Call {
     async fn follow_redirects(&self, request: &HttpRequest) -> Result<HttpResponse, Problem> {
         let mut method = Method::from_bytes(request.method.to_uppercase().as_bytes())
             .map_err(|_| Problem::invalid(format!("`{}` is not an HTTP method", request.method)))?;
-        let mut url = Url::parse(&request.url).map_err(|error| {
-            Problem::invalid(format!("`{}` is not a URL: {error}", request.url))
-        })?;
+        let mut url = parse_url(&request.url)?;
         let mut headers = header_map(&request.headers)?;
         let mut body = request.body.0.as_slice();
         for _ in 0..=MAX_REDIRECTS {
-            let host = url.host_str().filter(|_| matches!(url.scheme(), "http" | "https"));
-            let host = host
-                .ok_or_else(|| Problem::invalid(format!("`{url}` is not an http or https URL")))?;
-            self.require(&Grant::Net(host.to_owned(), url.port_or_known_default()))?;
+            self.require(&grant_for(&url)?)?;
             self.show_activity(&format!("{method} {url}"));
 
             let sending = self

@@ -13,6 +13,7 @@ mod human;
 mod metering;
 mod model;
 mod process;
+mod script;
 mod services;
 mod tape;
 mod tasks;
@@ -30,6 +31,7 @@ pub use fault::{Fatal, Fault, Problem, from_json};
 pub use files::{Entry, Guard, View, WriteRequest};
 pub use http::HttpRequest;
 pub use model::Conversation;
+pub use script::{Script, Scripted};
 pub use services::{Services, to_value};
 
 use crate::config::Limits;

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::budget::Budget;
 use super::files::Guard;
 use super::http::Clients;
+use super::script::Script;
 use crate::backend::Models;
 use crate::event::{Audience, Event, Question};
 use crate::halt::{Halt, Stop};
@@ -29,6 +30,8 @@ pub struct Services {
     pub history: Option<History>,
     /// Nothing may happen that `history` does not hold.
     pub replaying: bool,
+    /// For a test case: the replies to all that would leave the project.
+    pub script: Option<Script>,
     pub flags: Flags,
     pub environment: BTreeMap<String, String>,
     pub guard: Guard,

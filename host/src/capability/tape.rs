@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Attempt, Call, Fatal, Fault, Problem, Services, to_value};
+use super::{Attempt, Call, Fatal, Fault, Problem, Script, Services, to_value};
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::plugin::Role;
@@ -111,6 +111,9 @@ impl Call {
         T: Serialize + DeserializeOwned,
         F: Future<Output = Result<T, Fault>>,
     {
+        if let Some((script, name)) = self.services.script.as_ref().zip(Script::name_of(kind)) {
+            return self.scripted(script, name, to_value(request));
+        }
         let (request, json) = self.next_request(kind, via, request)?;
         let continued = match self.consult_record(&request)? {
             Step::Recorded(Some(result), notes) => {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Project;
 use crate::grant::{Grant, Grants};
 use crate::plan::{Code, Diagnostics, Named, Plan, Task, Template};
-use crate::plugin::{LoadError, Plugin, Role};
+use crate::plugin::{self, LoadError, Plugin, Role};
 use crate::text;
 use crate::workspace::report::PluginDigests;
 use crate::yaml::Place;
@@ -345,7 +345,7 @@ impl Needs {
     }
 }
 
-/// Warns when a plugin hides another, or would like more than the user allows.
+/// Warns when a plugin hides another, needs a build, or would like more than the user allows.
 fn note_oddities(project: &Project, plugin: &Plugin, place: &Place, out: &mut Diagnostics) {
     let Ok([used, hidden @ ..]) = project.plugins.catalog.find(plugin.role, &plugin.name) else {
         return;
@@ -359,6 +359,12 @@ fn note_oddities(project: &Project, plugin: &Plugin, place: &Place, out: &mut Di
             format!("{about} hides another: {}", origins.join(", ")),
         )
         .as_warning();
+    }
+    if let (Some(folder), plugin::Code::File(component)) = (&used.package.location, &used.package.code)
+        && let Some((warning, remedy)) = plugin::stale::warning(folder, component)
+    {
+        let message = format!("the {} `{}` is out of date: {warning}", plugin.role, plugin.name);
+        out.error(Code::PluginStale, place, message).as_warning().help(remedy);
     }
     if used.package.manifest.limits.over(project.config.limits) != plugin.limits {
         out.error(Code::PluginLimit, place, format!("{about} asks for higher limits than it gets"))

@@ -243,7 +243,7 @@ impl Session<'_> {
         Ok(Conclusion { findings, ..summary.conclude(finished?, stage.output_of(last_task)) })
     }
 
-    fn services(
+    pub(super) fn services(
         self,
         project: &Project,
         plan: &Plan,
@@ -289,6 +289,7 @@ impl Session<'_> {
             models: Arc::clone(&project.models),
             http: Default::default(),
             questions: Default::default(),
+script: None,
             workspace,
             portable,
             history,

@@ -41,6 +41,7 @@ pub enum Code {
     PluginInvalid,
     PluginHidden,
     PluginLimit,
+    PluginStale,
     InvalidInput,
     MissingGrant,
     MissingTier,

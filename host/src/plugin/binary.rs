@@ -38,6 +38,24 @@ pub fn outline(bytes: &[u8]) -> anyhow::Result<Outline<'_>> {
     Ok(outline)
 }
 
+/// Adds a custom section to the end of a component.
+pub fn embed_manifest(component: &mut Vec<u8>, manifest: &[u8]) {
+    let name = MANIFEST_SECTION.as_bytes();
+    let payload = [&leb128(name.len()), name, manifest].concat();
+    component.extend([&[0], &leb128(payload.len())[..], &payload].concat());
+}
+
+/// Seven bits a byte, lowest first. The top bit says that more follow.
+fn leb128(mut number: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+    bytes
+}
+
 fn scan<'a>(mut rest: &'a [u8], outline: &mut Outline<'a>) -> anyhow::Result<()> {
     let mut parsers = vec![Parser::new(0)];
     while let Some((parser, outer)) = parsers.split_last_mut() {

@@ -5,6 +5,7 @@ mod catalog;
 pub mod manifest;
 mod schema;
 mod skill_md;
+pub mod stale;
 
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -1,6 +1,7 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
 pub mod expect;
+mod drafts;
 pub mod fake_agent;
 pub mod hand_made;
 mod http;

@@ -1,0 +1,60 @@
+//! From a plugin's source to a component that is known to load.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::{Context, ensure};
+use bytes::Bytes;
+
+use super::{Draft, toolchain};
+use crate::config::{Limits, PrivateDir};
+use crate::plugin::{self, Package, Plugins, binary, manifest};
+use crate::{paths, text};
+
+/// Replaces the draft's component, unless anything fails. Gives the new one's size.
+pub async fn build(draft: &Draft, limits: Limits, cache: &PrivateDir) -> anyhow::Result<u64> {
+    let Draft { folder, component, .. } = draft;
+    ensure!(
+        paths::resolve(component)?.starts_with(folder)
+            && component.extension().is_some_and(|extension| extension == "wasm"),
+        "a build would write {}; make `component` in {} a .wasm file within the plugin's folder",
+        component.display(),
+        manifest::FILE_NAME
+    );
+    let began = SystemTime::now();
+    let manifest = folder.join(manifest::FILE_NAME);
+    let manifest = text::read_bytes(&manifest, limits.component_size.0, "limits.component_size")?;
+    let built = toolchain::compile(draft).await?;
+
+    let mut bytes = plugin::read_component(&built, &limits)?;
+    let origin = paths::shorten(&built, folder).display().to_string();
+    binary::outline(&bytes).with_context(|| format!("cannot use {origin}"))?;
+    binary::embed_manifest(&mut bytes, &manifest);
+    let bytes = Bytes::from(bytes);
+
+    // Loading compares it with the WIT, and leaves it compiled in the cache.
+    let package = Package::added(bytes.clone(), "", origin.clone());
+    let package = package.with_context(|| format!("cannot use {origin}"))?;
+    let plugins = Plugins::with_added(&[], vec![package], limits, cache.clone())?;
+    for (role, name, _) in draft.manifest.entries() {
+        plugins.load(role, name).await?;
+    }
+    replace(component, &bytes, began)
+        .with_context(|| format!("cannot write {}", component.display()))?;
+    Ok(bytes.len() as u64)
+}
+
+/// The file is dated to the build's start, so that an edit during the build makes it stale.
+fn replace(component: &Path, bytes: &[u8], began: SystemTime) -> std::io::Result<()> {
+    let folder = component.parent().unwrap_or(component);
+    fs::create_dir_all(folder)?;
+    let readable = fs::Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().set_modified(began)?;
+    file.persist(component)?;
+    Ok(())
+}

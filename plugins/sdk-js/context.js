@@ -1,0 +1,64 @@
+// The attempt that the current call belongs to.
+
+import * as host from "planbox:plugin/context@1.0.0";
+
+/** The name under which this plugin was called; one component may serve several. */
+export const name = () => host.name();
+
+/** For example `map[3]`. */
+export const taskId = () => host.taskId();
+
+/** Counts from 1. */
+export const attempt = () => host.attempt();
+
+/** The task's resolved inputs, for validators and policies. */
+export const inputs = () => JSON.parse(host.inputs());
+
+/** The model tier of this attempt. */
+export const tier = () => host.tier();
+
+/** What the policy passed on from the failed attempt before this one. */
+export const feedback = () => host.feedback();
+
+/**
+ * The validators that will judge the output, each with its configuration.
+ * @returns {[string, any][]}
+ */
+export const expectedSchemas = () =>
+  host.expectedSchemas().map(([schema, config]) => [schema, JSON.parse(config)]);
+
+/** The absolute path that relative paths start from. */
+export const projectRoot = () => host.projectRoot();
+
+/** The absolute path of this run's folder. New files may be written under its `artefacts/`. */
+export const workspace = () => host.workspace();
+
+/** The folder that the plugin came from. */
+export const home = () => host.home();
+
+/** A writable folder of this attempt's own. */
+export const scratch = () => host.scratch();
+
+/**
+ * An environment variable, if it is set and granted.
+ * @param {string} name
+ */
+export const env = (name) => host.env(name);
+
+/**
+ * Adds a line to the attempt's log, as `console.log` does.
+ * @param {string} message
+ */
+export const log = (message) => host.log(message);
+
+/**
+ * Notes a doubt in the report without failing the task.
+ * @param {string} message
+ */
+export const concern = (message) => host.concern(message);
+
+/**
+ * Waits without using CPU time. Unlike a timer, a replay skips it.
+ * @param {number} milliseconds
+ */
+export const sleep = (milliseconds) => host.sleep(BigInt(Math.max(0, Math.round(milliseconds))));

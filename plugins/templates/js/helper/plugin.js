@@ -1,0 +1,7 @@
+/**
+ * @param {string[]} texts
+ * @param {string} [separator]
+ */
+export function apply(texts, separator = ", ") {
+  return texts.join(separator);
+}
