@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::Usage;
 use crate::plan::Problem;
-use crate::workspace::report::Status;
+use crate::workspace::report::{PlanStatus, Status};
 
 /// Progress. `task` is a task's id and `instance` is one such as `map[3]`; those of child tasks
 /// follow their parent's after a `/`. All text may come from a plugin, and is unescaped.
@@ -33,11 +33,19 @@ pub enum Event {
         instance: String,
         attempt: u32,
         tier: String,
+        /// Whether its skill has the grant to call that tier.
+        may_use_model: bool,
     },
     /// The attempt's latest log line or effect.
     Activity {
         instance: String,
         text: String,
+    },
+    /// A model call was billed. The attempt's own total follows when it ends.
+    Spent {
+        instance: String,
+        tier: String,
+        usage: Usage,
     },
     AttemptEnded {
         instance: String,
@@ -56,6 +64,12 @@ pub enum Event {
         task: String,
         status: Status,
         reason: Option<String>,
+    },
+    /// The report is written, and no event follows.
+    Ended {
+        status: PlanStatus,
+        reason: Option<String>,
+        usage: Usage,
     },
     /// An earlier session or run did this instance, but its result cannot be used.
     RunsAgain {

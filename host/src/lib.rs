@@ -39,6 +39,7 @@ mod schedule;
 mod subprocess;
 mod sync;
 mod text;
+mod view;
 mod workspace;
 mod yaml;
 

@@ -7,7 +7,9 @@ use crate::support::Project;
 #[test]
 fn every_import_and_export_of_wit_1_0_still_works() {
     let project = Project::new();
-    project.describe_tour(&["wit-1.0"]).copy_in("tests/kept/1.0/tour.wasm", "plugins/tour/plugin.wasm");
+    project
+        .describe_tour(&["wit-1.0"])
+        .copy_in("tests/kept/1.0/tour.wasm", "plugins/tour/plugin.wasm");
     assert_eq!(project.plugin("test tour").exits(0).stdout, "33 passed, 0 failed\n");
 }
 

@@ -81,7 +81,10 @@ fn tour(project: &Project, language: &str, source: &str, more: &[&str]) {
         .copy_in(format!("tests/languages/tour.{extension}"), format!("plugins/tour/{source}"));
     fs::remove_file(project.root.join("plugins/tour/tests/cases.yaml")).unwrap();
     project.plugin("build tour").exits(0);
-    project.plugin("test tour").exits(0).says(&format!("{}.yaml", more.last().unwrap_or(&"sandbox")));
+    project
+        .plugin("test tour")
+        .exits(0)
+        .says(&format!("{}.yaml", more.last().unwrap_or(&"sandbox")));
 
     // In a real run too, and without harm to the task beside it.
     project.plan(

@@ -94,7 +94,8 @@ fn a_build_that_gives_no_plugin_leaves_the_last_good_one() {
     project.plugin("build mine").exits(0);
     let component = || fs::read(project.root.join(COMPONENT)).unwrap();
     let (good, whole) = (component(), component_bytes("unruly"));
-    let newer = r#"(component (import "planbox:plugin/future@1.9.0" (instance (export "f" (func)))))"#;
+    let newer =
+        r#"(component (import "planbox:plugin/future@1.9.0" (instance (export "f" (func)))))"#;
     let helper = fs::read(repository().join("tests/kept/1.0/slug.wasm")).unwrap();
     for (made, cause) in [
         (wat::parse_str("(module)").unwrap(), "a core WebAssembly module"),
@@ -119,7 +120,8 @@ fn a_folder_that_cannot_be_built_says_why() {
     project.plugin("build other").exits(2).says("planbox plugin new");
     project.write("plugins/mine/plugin.js", "").plugin("build mine").exits(2).says("keep the one");
 
-    let manifest = |component| format!("manifest_version = 1\ncomponent = '{component}'\n[skills.a]");
+    let manifest =
+        |component| format!("manifest_version = 1\ncomponent = '{component}'\n[skills.a]");
     project.write("plugins/bare/plugin.toml", manifest("a.wasm"));
     project.plugin("build bare").exits(2).says("no source to build").says("Makefile");
     for component in ["../../made.wasm", "plugin.toml"] {

@@ -144,7 +144,8 @@ fn effects_come_from_the_script_and_never_happen() {
     let made = project.outside.join("made");
     let steps = json!([{ "run": ["touch", made] }, { "get": format!("http://127.0.0.1:{}", listener.port) }]);
     let with_effects = |effects: &str, output: &str| {
-        let case = format!("inputs: {{steps: {steps}}}, effects: {effects}, expect: {{output: {output}}}");
+        let case =
+            format!("inputs: {{steps: {steps}}}, effects: {effects}, expect: {{output: {output}}}");
         test(&project, format!("- {{name: a, {case}}}"))
     };
     with_effects("[{process: touch, reply: a}, {http: 127.0.0.1, reply: b}]", "[a, b]").exits(0);
@@ -170,7 +171,11 @@ fn a_bad_output_of_a_run_becomes_a_validators_regression_test() {
     let project = with("[validators.mine]");
     project.plan("tasks: [{id: a, skill: mock-emit, inputs: {output: \"bad\\n\\toutput \"}}]");
     project.run(&[]).exits(0);
-    project.plugin("test mine --from last a").exits(1).says("-verdict: fail").says("+verdict: pass");
+    project
+        .plugin("test mine --from last a")
+        .exits(1)
+        .says("-verdict: fail")
+        .says("+verdict: pass");
     let case = recorded(&project);
     assert_eq!(case["output"], "bad\n\toutput ");
 
@@ -233,7 +238,9 @@ fn a_recorded_skill_runs_again_without_its_files_program_server_or_model() {
 fn a_recorded_case_holds_no_secret() {
     let mut project = with("[skills.mine]\nrequests = ['env:TOKEN', 'run:echo']");
     project.set_variable("TOKEN", "hunter2-token");
-    project.plan("tasks: [{id: a, skill: mine, inputs: {steps: [{env: TOKEN}, {run: [echo, $LAST]}]}}]");
+    project.plan(
+        "tasks: [{id: a, skill: mine, inputs: {steps: [{env: TOKEN}, {run: [echo, $LAST]}]}}]",
+    );
     project.run(&["--allow", "all"]).exits(0);
     project.plugin("test mine --from last a").exits(1).says("TOKEN");
     assert!(!recorded(&project).to_string().contains("hunter2"));
@@ -251,7 +258,8 @@ fn a_recorded_policy_sees_the_failure_of_the_chosen_attempt() {
     let case = recorded(&project);
     let Value::Object(mut failure) = case["failure"].clone() else { panic!("{case}") };
     assert_has(failure.remove("errors").unwrap(), "JSON");
-    let rest = "{kind: validation, source: json_obj, retries_used: 1, retries_allowed: 2, output: prose}";
+    let rest =
+        "{kind: validation, source: json_obj, retries_used: 1, retries_allowed: 2, output: prose}";
     assert_eq!(Value::Object(failure), yaml(rest));
     assert_eq!(case["expect"]["reason"], "Validation from json_obj with 0 denials");
 }

@@ -199,7 +199,7 @@ impl Call {
             let backend::Outcome { answer, usage, denials } = program.read(&finished);
             let denials = denials.into_iter().map(|call| self.program_denial(call)).collect();
             self.note(Notes { denials, ..Notes::default() });
-            self.charge(usage)?;
+            self.charge(tier_name, usage)?;
             if answer.is_ok() && tier.gives_tokens() {
                 budget.note_program_call(usage);
             }

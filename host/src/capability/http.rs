@@ -56,7 +56,8 @@ pub fn parse_url(url: &str) -> Result<Url, Problem> {
 
 pub fn grant_for(url: &Url) -> Result<Grant, Problem> {
     let host = url.host_str().filter(|_| matches!(url.scheme(), "http" | "https"));
-    let host = host.ok_or_else(|| Problem::invalid(format!("`{url}` is not an http or https URL")))?;
+    let host =
+        host.ok_or_else(|| Problem::invalid(format!("`{url}` is not an http or https URL")))?;
     Ok(Grant::Net(host.to_owned(), url.port_or_known_default()))
 }
 

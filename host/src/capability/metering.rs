@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::budget::Reservation;
 use super::{Call, Fault, Problem};
 use crate::backend::{Failure, FailureKind, Tier, Usage};
+use crate::event::Event;
 use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::workspace::journal::{Entry, Via};
@@ -62,11 +63,13 @@ impl Call {
         self.services.halt.pause("budget_reached", message)
     }
 
-    pub(super) fn charge(&self, usage: Usage) -> Result<(), Stop> {
+    pub(super) fn charge(&self, tier: &str, usage: Usage) -> Result<(), Stop> {
         self.services.budget.charge(usage);
         self.note(Notes { usage, ..Notes::default() });
         if !usage.is_empty() {
             self.services.record(&Entry::Spent { usage })?;
+            let (instance, tier) = (self.attempt.identity.label.clone(), tier.to_owned());
+            self.services.audience.observe(Event::Spent { instance, tier, usage });
         }
         Ok(())
     }

@@ -86,7 +86,10 @@ impl Call {
             self.show_activity(&format!("waiting for {tier}"));
             let result =
                 api.send(history, cap, &|waiting| self.attempt.seat.stand_still(waiting)).await;
-            self.charge(result.as_ref().map_or_else(|failure| failure.usage, |turn| turn.usage))?;
+            self.charge(
+                tier,
+                result.as_ref().map_or_else(|failure| failure.usage, |turn| turn.usage),
+            )?;
             drop(reservation);
             match result {
                 Ok(turn) => return Ok(turn),

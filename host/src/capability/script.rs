@@ -100,7 +100,8 @@ impl Call {
 impl Scripted {
     /// A pattern that is no mapping stands for the request's main field, or for part of its text.
     fn fits(&self, name: &str, request: &Value) -> bool {
-        let main = ["argv", "url", "prompt", "turn", "text"].iter().find_map(|key| request.get(key));
+        let main =
+            ["argv", "url", "prompt", "turn", "text"].iter().find_map(|key| request.get(key));
         self.name == name
             && match (&self.pattern, main.unwrap_or(request)) {
                 (Value::Null, _) => true,
@@ -155,7 +156,9 @@ impl TryFrom<Map<String, Value>> for Scripted {
             (reply, None) => Ok(reply.unwrap_or_default()),
             (None, Some(error)) => Err(serde_json::from_value(error)
                 .map_err(|_| "an effect's `error` has a `code` and a `message`")?),
-            (Some(_), Some(_)) => return Err("an effect has a `reply` or an `error`, not both".into()),
+            (Some(_), Some(_)) => {
+                return Err("an effect has a `reply` or an `error`, not both".into());
+            }
         };
         let names: indexmap::IndexSet<_> = NAMES.iter().map(|(name, _)| *name).collect();
         if let Some(key) = fields.keys().find(|key| !names.contains(key.as_str())) {

@@ -38,7 +38,7 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  planbox run plan.yaml -i folder=docs --allow 'write:out/**'"
     )]
-    Run(PlanArgs),
+    Run(run::RunPlanArgs),
     /// Check a plan and show its waves, grants and tiers, without running it
     #[command(after_help = "Example:\n  planbox check plan.yaml --skills ../skills")]
     Check(PlanArgs),
@@ -56,6 +56,16 @@ pub enum Command {
     /// Go through a run again on its recorded effects alone, and say what differs
     #[command(after_help = "Example:\n  planbox replay last --skills ./stricter")]
     Replay(replay::ReplayArgs),
+    /// Look at a run, finished or not: its tasks, or one task attempt by attempt
+    #[command(
+        after_help = "Example:\n  planbox show\n  planbox show last 'review[3]'\n  planbox show --html run.html"
+    )]
+    Show(super::show::ShowArgs),
+    /// Print a plan's graph as Mermaid or DOT
+    #[command(
+        after_help = "Example:\n  planbox graph plan.yaml --format dot | dot -Tsvg > plan.svg"
+    )]
+    Graph(super::graph::GraphArgs),
     /// Run one validator on a file or standard input
     #[command(after_help = "Example:\n  planbox validate json_obj reply.json --context keys.yaml")]
     Validate(validate::ValidateArgs),

@@ -7,17 +7,22 @@ mod console;
 mod describe;
 mod diagnostics;
 mod doctor;
+mod graph;
 #[cfg(test)]
 mod help_tests;
-mod init;
-mod mcp;
 mod import;
+mod init;
+mod layout;
+mod mcp;
 mod output;
 mod plugin;
 mod replay;
 mod resume;
 mod run;
+mod show;
+mod summary;
 mod trust;
+mod units;
 mod validate;
 
 use std::process::ExitCode;
@@ -64,6 +69,8 @@ async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Cancel(args) => cancel::cancel(machine, args).await,
         Command::Replay(args) => replay::replay(machine, args).await,
         Command::Import(args) => import::import(machine, args).await,
+        Command::Show(args) => show::show(machine, &args),
+        Command::Graph(args) => graph::graph(machine, &args),
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
         Command::Init(args) => init::init(&args),

@@ -1,9 +1,12 @@
 //! Writing to the terminal. Text from plans, plugins and models must stay text there.
 
 use std::borrow::Cow;
-use std::io::{self, ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
+use anyhow::ensure;
 use serde::Serialize;
 
 use crate::yaml;
@@ -11,7 +14,9 @@ use crate::yaml;
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const ODD: Style = AnsiColor::Yellow.on_default().bold();
+pub const LIVE: Style = AnsiColor::Cyan.on_default();
 pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
 
 /// Whether a terminal would act on `c` rather than show it.
 fn is_control(c: char) -> bool {
@@ -54,15 +59,45 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     to_stdout(|stdout| writeln!(stdout, "{}", plain(text.trim_end())))
 }
 
+/// Writes lines to standard output, in colour where that is wanted. Their text is already plain.
+pub fn print_styled(lines: &[String]) -> anyhow::Result<()> {
+    let choice = anstream::AutoStream::choice(&io::stdout());
+    to_stdout(|stdout| {
+        writeln!(anstream::AutoStream::new(stdout, choice), "{}", lines.join("\n").trim_end())
+    })
+}
+
+/// Refuses to let `flag` write to a file of some other kind, such as a plan named by mistake.
+pub fn expect_own_file(path: &Path, opening: &str, flag: &str) -> anyhow::Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        // If it cannot be read, writing it will say why.
+        _ = File::open(path).and_then(|it| it.take(opening.len() as u64).read_to_end(&mut start));
+    }
+    ensure!(
+        opening.as_bytes().starts_with(&start),
+        "{} exists, and was not written by {flag}; name another file, or remove it",
+        path.display()
+    );
+    Ok(())
+}
+
 /// Writes a command's result to standard output, as YAML or JSON.
 pub fn result(value: &impl Serialize, json: bool) -> anyhow::Result<()> {
     if !json {
         return to_stdout(|stdout| yaml::write(stdout, value));
     }
-    // JSON must escape only the first 32 control characters.
+    print(&plain_json(&serde_json::to_string_pretty(value)?))
+}
+
+/// The same JSON with every control character escaped, where JSON asks only for the first 32.
+pub fn plain_json(json: &str) -> Cow<'_, str> {
+    if !json.contains(is_control) {
+        return json.into();
+    }
     let escaped =
         |c: char| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    print(&serde_json::to_string_pretty(value)?.chars().map(escaped).collect::<String>())
+    json.chars().map(escaped).collect::<String>().into()
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
@@ -73,20 +108,4 @@ fn to_stdout(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> anyhow::Resu
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
-}
-
-/// Rows with their columns lined up.
-pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

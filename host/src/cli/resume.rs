@@ -1,13 +1,12 @@
 //! `resume`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use clap::Args;
 
 use super::args::RunArgs;
-use super::console::Console;
+use super::console::{Console, ProgressArgs};
 use super::{Exit, run};
 use crate::engine::{Earlier, Machine};
 use crate::workspace::journal::Flags;
@@ -28,6 +27,8 @@ pub struct ResumeArgs {
     skip: Vec<String>,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    progress: ProgressArgs,
 }
 
 pub async fn resume(machine: &Machine, args: ResumeArgs) -> anyhow::Result<Exit> {
@@ -38,11 +39,12 @@ pub async fn resume(machine: &Machine, args: ResumeArgs) -> anyhow::Result<Exit>
         Ok((id.trim().to_owned(), text.to_owned()))
     };
     let answers = args.answer.iter().map(parse).collect::<anyhow::Result<Vec<_>>>()?;
-    let (console, root) = (Arc::new(Console::new()), args.run.project.project_root.as_deref());
+    let (console, root) =
+        (Console::watching(&args.progress)?, args.run.project.project_root.as_deref());
     let flags = Flags { accept: args.accept, skip: args.skip, ..args.run.flags(machine)? };
     let earlier =
         Earlier::lock(machine, &machine.find_run(&args.earlier, root)?, root, flags, &*console)?;
     let conclusion =
-        run::interruptible(|halt| earlier.resume(machine, &answers, console, halt)).await?;
-    run::report(machine, &conclusion, args.run.json)
+        run::interruptible(|halt| earlier.resume(machine, &answers, console.clone(), halt)).await;
+    run::report(&console.conclude(machine, conclusion)?, args.run.json)
 }

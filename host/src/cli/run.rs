@@ -9,14 +9,20 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::Exit;
 use super::args::{PlanArgs, RunArgs};
-use super::console::Console;
-use super::output::{self, BAD, GOOD, ODD, STRONG, labelled};
+use super::console::{Console, ProgressArgs};
+use super::output;
 use crate::engine::{self, CALL_TASK, Conclusion, Machine, Request, Source};
 use crate::halt::Halt;
+use crate::plan;
 use crate::workspace::report::{PlanStatus, Status};
-use crate::{paths, plan, text};
 
-const MAX_FAILURES_SHOWN: usize = 10;
+#[derive(Debug, Args)]
+pub struct RunPlanArgs {
+    #[command(flatten)]
+    plan: PlanArgs,
+    #[command(flatten)]
+    progress: ProgressArgs,
+}
 
 #[derive(Debug, Args)]
 pub struct CallArgs {
@@ -26,19 +32,21 @@ pub struct CallArgs {
     arguments: Option<String>,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    progress: ProgressArgs,
 }
 
-pub async fn run(machine: &Machine, args: PlanArgs) -> anyhow::Result<Exit> {
-    let conclusion = execute(machine, args.run.request(machine, Source::File(args.plan))?).await?;
-    report(machine, &conclusion, args.run.json)
+pub async fn run(machine: &Machine, args: RunPlanArgs) -> anyhow::Result<Exit> {
+    let RunPlanArgs { plan: args, progress } = args;
+    let request = args.run.request(machine, Source::File(args.plan))?;
+    report(&execute(machine, request, &progress).await?, args.run.json)
 }
 
 pub async fn call(machine: &Machine, args: CallArgs) -> anyhow::Result<Exit> {
     let mut inputs = args.run.flags(machine)?.inputs;
     inputs.extend(args.arguments.map(|arguments| ("arguments".to_owned(), arguments.into())));
-    let conclusion =
-        execute(machine, one_task(machine, &args.skill, inputs, Map::new(), &args.run)?).await?;
-    report(machine, &conclusion, args.run.json)
+    let request = one_task(machine, &args.skill, inputs, Map::new(), &args.run)?;
+    report(&execute(machine, request, &args.progress).await?, args.run.json)
 }
 
 /// A plan whose only task runs `skill` on `inputs` as they stand, with `more` of a task's fields.
@@ -61,8 +69,15 @@ pub fn one_task(
     args.request(machine, Source::Text { text: String::from_utf8(text)?, origin: None })
 }
 
-async fn execute(machine: &Machine, request: Request) -> anyhow::Result<Conclusion> {
-    interruptible(|halt| engine::run(machine, request, Arc::new(Console::new()), halt)).await
+async fn execute(
+    machine: &Machine,
+    request: Request,
+    progress: &ProgressArgs,
+) -> anyhow::Result<Conclusion> {
+    let console = Console::watching(progress)?;
+    let conclusion =
+        interruptible(|halt| engine::run(machine, request, console.clone(), halt)).await;
+    console.conclude(machine, conclusion)
 }
 
 /// Runs `work`, and turns Ctrl-C and SIGTERM into a clean stop.
@@ -82,8 +97,8 @@ pub async fn interruptible<T, F: Future<Output = anyhow::Result<T>>>(
     work(halt).await
 }
 
-/// Prints the summary and the result.
-pub fn report(machine: &Machine, conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
+/// Prints the result.
+pub fn report(conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
     #[derive(Serialize)]
     struct Printed<'a> {
         #[serde(flatten)]
@@ -92,7 +107,6 @@ pub fn report(machine: &Machine, conclusion: &Conclusion, json: bool) -> anyhow:
         output: Option<Value>,
     }
 
-    summarise(machine, conclusion);
     let blocked = conclusion
         .failed
         .iter()
@@ -114,42 +128,4 @@ pub fn exit(conclusion: &Conclusion) -> Exit {
         }
         PlanStatus::Paused => Exit::Paused,
     }
-}
-
-fn summarise(machine: &Machine, conclusion: &Conclusion) {
-    let ((completed, all), usage) = (conclusion.completed_tasks, conclusion.usage);
-    let mut headline = format!("{completed} of {} completed", text::count(all, "task"));
-    if conclusion.instances.reused > 0 {
-        headline += &format!(", {} reused", text::count(conclusion.instances.reused, "instance"));
-    }
-    if usage.total_tokens() > 0 {
-        headline += &format!(", {} tokens", usage.total_tokens());
-    }
-    headline.extend(usage.cost_usd.map(|usd| format!(", ${usd:.4}")));
-    let style = match conclusion.status {
-        PlanStatus::Completed => GOOD,
-        PlanStatus::Paused => ODD,
-        _ => BAD,
-    };
-    output::say(&labelled(style, &format!("plan {}:", conclusion.status), &headline));
-    for failed in conclusion.failed.iter().take(MAX_FAILURES_SHOWN) {
-        output::say(&labelled(
-            BAD,
-            &format!("  {}", failed.status),
-            &format!("{}: {}", failed.task, text::clip(&failed.reason, 1000)),
-        ));
-    }
-    conclusion
-        .pause
-        .iter()
-        .for_each(|pause| output::say(&labelled(ODD, "  paused:", &pause.message)));
-
-    let workspace = paths::shorten(&conclusion.workspace, &machine.current_dir).to_string_lossy();
-    let resume = format!("planbox resume {}", text::shell_word(&workspace));
-    let next = match conclusion.questions.as_deref() {
-        Some([first, ..]) => format!("{resume} --answer {}=TEXT", first.id),
-        Some([]) => resume,
-        None => return,
-    };
-    output::say(&labelled(STRONG, "next:", &next));
 }

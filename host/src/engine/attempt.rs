@@ -12,6 +12,7 @@ use super::instance::{Instance, Passed};
 use crate::capability::{Attempt, Call, Fault, MAX_MESSAGE_BYTES, Trace};
 use crate::digest::Digest;
 use crate::event::Event;
+use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::sandbox::{self, Outcome};
 use crate::text;
@@ -170,6 +171,7 @@ impl Instance<'_> {
             instance: self.identity.label.clone(),
             attempt: context.number,
             tier: tier.clone(),
+            may_use_model: self.unit.cast().skill.grants.allows(&Grant::Agent),
         });
         let report = report::Attempt { tier, ..report::Attempt::default() };
         self.current =

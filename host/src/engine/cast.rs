@@ -360,7 +360,8 @@ fn note_oddities(project: &Project, plugin: &Plugin, place: &Place, out: &mut Di
         )
         .as_warning();
     }
-    if let (Some(folder), plugin::Code::File(component)) = (&used.package.location, &used.package.code)
+    if let (Some(folder), plugin::Code::File(component)) =
+        (&used.package.location, &used.package.code)
         && let Some((warning, remedy)) = plugin::stale::warning(folder, component)
     {
         let message = format!("the {} `{}` is out of date: {warning}", plugin.role, plugin.name);

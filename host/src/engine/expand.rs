@@ -150,6 +150,10 @@ impl Unit {
             (other, _) => vec![other],
         };
         stage.admit_instances(values.len()).map_err(Unresolved::Ref)?;
+        if stage.parent.is_none() {
+            let fan_out = Entry::FanOut { task: task.id.clone(), instances: values.len() };
+            stage.services().record(&fan_out)?;
+        }
         stage
             .services()
             .audience

@@ -289,7 +289,7 @@ impl Session<'_> {
             models: Arc::clone(&project.models),
             http: Default::default(),
             questions: Default::default(),
-script: None,
+            script: None,
             workspace,
             portable,
             history,
@@ -417,7 +417,12 @@ impl Summary {
         let finished_at = report::now();
 
         // Every output is on disk by now, so the report can stand even if this last line cannot.
-        _ = services.record(&Entry::Ended { at: finished_at, status, reason: reason.clone() });
+        _ = services.record(&Entry::Ended {
+            at: finished_at,
+            status,
+            reason: reason.clone(),
+            reporting_errors: reporting_errors.clone(),
+        });
         _ = services.journal.sync();
         let reported = services.stored(services.workspace.write_report(&Report {
             report_version: report::VERSION,
@@ -439,6 +444,9 @@ impl Summary {
             (status, reason) = (PlanStatus::Paused, pause().map(|pause| pause.reason.to_owned()));
         }
 
+        let usage = services.budget.spent();
+        services.audience.observe(Event::Ended { status, reason: reason.clone(), usage });
+
         let workspace = services.workspace.path().to_owned();
         let instances = || tasks.values().flat_map(|task| &task.instances);
         Conclusion {
@@ -456,7 +464,7 @@ impl Summary {
                 tasks.values().filter(|task| task.status == Status::Completed).count(),
                 tasks.len(),
             ),
-            usage: services.budget.spent(),
+            usage,
             last_output,
             is_call: self.is_call,
             instances: Instances {

@@ -31,5 +31,5 @@ pub use earlier::Earlier;
 pub use finding::{Finding, FindingKind};
 pub use launch::{CALL_TASK, Conclusion, Intent, Session, forecast, run};
 pub use prepare::{Checked, Purpose, Request, Source, check};
-pub use trial::{Circumstances, Trial};
 pub use project::{Machine, Project};
+pub use trial::{Circumstances, Trial};

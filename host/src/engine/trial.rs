@@ -57,7 +57,13 @@ impl Trial {
         let authority =
             Authority { skills: vec![plugin_folder.to_owned()], config, ..Authority::default() };
         let project = Project::open(machine, root, None, &authority, &*audience).await?;
-        Ok(Arc::new(Self { project, workspace, machine: machine.clone(), audience, _folder: folder }))
+        Ok(Arc::new(Self {
+            project,
+            workspace,
+            machine: machine.clone(),
+            audience,
+            _folder: folder,
+        }))
     }
 
     /// Empties the project and the workspace, and gives a call in them. With no `allow`, the
@@ -70,7 +76,8 @@ impl Trial {
         allow: Option<&[Grant]>,
         script: Script,
     ) -> anyhow::Result<Arc<Call>> {
-        let Circumstances { task_id, attempt, tier, feedback, expected_schemas, env } = circumstances;
+        let Circumstances { task_id, attempt, tier, feedback, expected_schemas, env } =
+            circumstances;
         for folder in [&self.project.root, &self.workspace] {
             _ = std::fs::remove_dir_all(folder);
             std::fs::create_dir(folder)?;

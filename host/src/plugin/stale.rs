@@ -20,7 +20,11 @@ pub fn warning(folder: &Path, component: &Path) -> Option<(String, String)> {
     let built = fs::metadata(component).ok()?.modified().ok()?;
     let source = newer_source(folder, built.checked_add(SLACK)?)?;
     Some((
-        format!("{} is newer than {}", source.display(), paths::shorten(component, folder).display()),
+        format!(
+            "{} is newer than {}",
+            source.display(),
+            paths::shorten(component, folder).display()
+        ),
         format!("run `planbox plugin build {}`", text::shell_word(&folder.to_string_lossy())),
     ))
 }

@@ -1,6 +1,6 @@
 //! A journal, read back: the state that its lines add up to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use super::journal::{
     self, Answered, AttemptEnded, AttemptStarted, Baseline, Blobs, Effect, End, Entry,
     InstanceEnded, InstanceStarted, Kind, Line, Position, Request, Started, Stored, TaskEnded,
 };
-use super::report::{ModeDecision, PlanStatus, Status};
+use super::report::{ModeDecision, PlanStatus, ReportingError, Status};
 use crate::backend::Usage;
 use crate::digest::Digest;
 
@@ -29,9 +29,18 @@ pub struct History {
     pub started: Started,
     /// How that one ended, unless it is still running or was killed.
     pub ended: Option<(Timestamp, PlanStatus, Option<String>)>,
+    /// What its audit found.
+    pub reporting_errors: Vec<ReportingError>,
     /// By every model call, superseded ones included.
     pub spent: Usage,
     pub gates: HashMap<String, ModeDecision>,
+    /// The `started` line of the latest session.
+    pub session: Line,
+    /// When each session began, and the latest time that it recorded.
+    pub sessions: Vec<(Timestamp, Timestamp)>,
+    /// How many instances each fan-out of the top plan had when it last began.
+    pub fan_outs: HashMap<String, usize>,
+    ended_in_session: HashSet<String>,
     instances: HashMap<Line, PastInstance>,
     /// The instance that counts for each key, within each scope.
     current: HashMap<Option<Line>, IndexMap<String, Line>>,
@@ -188,8 +197,13 @@ impl History {
             first_started_at: started.at,
             started,
             ended: None,
+            reporting_errors: Vec::new(),
             spent: Usage::default(),
             gates: HashMap::new(),
+            session: 0,
+            sessions: Vec::new(),
+            fan_outs: HashMap::new(),
+            ended_in_session: HashSet::new(),
             instances: HashMap::new(),
             current: HashMap::new(),
             tasks: HashMap::new(),
@@ -204,8 +218,17 @@ impl History {
     /// Adds a line to the state.
     fn take(&mut self, line: Line, entry: Entry) -> anyhow::Result<()> {
         stored_in(&entry).into_iter().try_for_each(|stored| self.blobs.verify(stored))?;
+        if let Some(((_, latest), at)) = self.sessions.last_mut().zip(time_of(&entry)) {
+            *latest = at.max(*latest);
+        }
         match entry {
-            Entry::Started(started) => (self.started, self.ended) = (*started, None),
+            Entry::Started(started) => {
+                self.sessions.push((started.at, started.at));
+                self.ended_in_session.clear();
+                self.reporting_errors.clear();
+                (self.session, self.started, self.ended) = (line, *started, None);
+            }
+            Entry::FanOut { task, instances } => _ = self.fan_outs.insert(task, instances),
             Entry::Gate { task, decision } => _ = self.gates.insert(task, decision),
             Entry::Instance(started) => {
                 self.current.entry(started.scope).or_default().insert(started.key.clone(), line);
@@ -259,9 +282,12 @@ impl History {
                 _ = self.instance_mut(ended.instance)?.ended.insert(ended)
             }
             Entry::TaskEnded(ended) => {
-                _ = self.tasks.insert((ended.scope, ended.task.clone()), ended)
+                self.ended_in_session.extend(ended.scope.is_none().then(|| ended.task.clone()));
+                self.tasks.insert((ended.scope, ended.task.clone()), ended);
             }
-            Entry::Ended { at, status, reason } => self.ended = Some((at, status, reason)),
+            Entry::Ended { at, status, reason, reporting_errors } => {
+                (self.ended, self.reporting_errors) = (Some((at, status, reason)), reporting_errors)
+            }
         }
         Ok(())
     }
@@ -330,6 +356,11 @@ impl History {
 
     pub fn task(&self, scope: Option<Line>, id: &str) -> Option<&TaskEnded> {
         self.tasks.get(&(scope, id.to_owned()))
+    }
+
+    /// Whether the latest session recorded an end for this task of the top plan.
+    pub fn has_ended_in_session(&self, id: &str) -> bool {
+        self.ended_in_session.contains(id)
     }
 
     /// A task of the top plan, if it completed.
@@ -431,6 +462,16 @@ impl History {
             }
             footprint.effects.extend(effect.ended.as_ref().map(|ended| (within, ended)));
         }
+    }
+}
+
+fn time_of(entry: &Entry) -> Option<Timestamp> {
+    match entry {
+        Entry::Instance(InstanceStarted { at, .. })
+        | Entry::Attempt(AttemptStarted { at, .. })
+        | Entry::InstanceEnded(InstanceEnded { at, .. })
+        | Entry::Ended { at, .. } => Some(*at),
+        _ => None,
     }
 }
 

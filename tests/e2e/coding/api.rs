@@ -63,7 +63,9 @@ fn after_a_denial_the_user_decides_whether_to_spend_a_higher_tier() {
 #[test]
 fn measured_context_counts_for_more_than_the_workers_estimate() {
     let worker = |number, estimate| {
-        Reply::text(format!("<approx-context-used>{estimate}</approx-context-used>\nscope {number} done"))
+        Reply::text(format!(
+            "<approx-context-used>{estimate}</approx-context-used>\nscope {number} done"
+        ))
     };
     let (repo, server) = on_api([
         Reply::text(strategy(&["a", "b"]).to_string()),
@@ -77,7 +79,10 @@ fn measured_context_counts_for_more_than_the_workers_estimate() {
     ]);
     let ran = repo.orchestrate(&["-i", "commit=per-scope"]).exits(0);
     assert_eq!(tiers(&server), ["sonnet"; 6]);
-    assert_has(&server.requests()[3].prompt, "Scope 1 used 90000 tokens, which is above the ceiling");
+    assert_has(
+        &server.requests()[3].prompt,
+        "Scope 1 used 90000 tokens, which is above the ceiling",
+    );
     assert_has_all(&ran.read("artefacts/baton.xml"), &[">~90K<", ">~1K<"]);
     assert_eq!(repo.log(), ["Write a.txt", "Write d.txt"]);
 }

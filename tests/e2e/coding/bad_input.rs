@@ -65,7 +65,10 @@ fn a_missing_document_is_named() {
     let repo = Repo::new([]);
     repo.commit_file("plan.md", &format!("**Based on:** docs/gone.md\n\n{PLAN}"));
     for (args, message) in [
-        (&["call", "execute-task", "A | a | gone.md | none"][..], "the plan gone.md does not exist"),
+        (
+            &["call", "execute-task", "A | a | gone.md | none"][..],
+            "the plan gone.md does not exist",
+        ),
         (&["call", "execute-task", "A | a | plan.md | gone.md"], "the PRD gone.md does not exist"),
         (&["call", "plan-and-execute", "-i", "source=gone.md"], "cannot read the source gone.md"),
         (&["call", "plan-and-execute", "-i", "source=57"], "--allow run:gh"),

@@ -9,7 +9,8 @@ use crate::support::{assert_has, wait_until};
 
 #[test]
 fn one_commit_holds_this_runs_files_and_neither_the_users_nor_the_verifiers() {
-    let reshapes = Play::sh("rm run-tests.sh; mkdir run-tests.sh; touch 'run-tests.sh/*é'; ln -s a.txt link");
+    let reshapes =
+        Play::sh("rm run-tests.sh; mkdir run-tests.sh; touch 'run-tests.sh/*é'; ln -s a.txt link");
     let litters = writes("coverage.out", "x").and(pass());
     let repo = Repo::new([plans(&["a", "b"]), works(1, "a"), reshapes.and(works(2, "b")), litters]);
     repo.sh("echo staged >> notes.txt; git add notes.txt; echo mine > draft.txt");
@@ -35,7 +36,8 @@ fn each_scopes_commit_holds_a_shared_file_as_that_scope_left_it() {
 #[test]
 fn a_file_that_the_user_changed_too_is_never_committed() {
     for (answer, committed) in [("others", "a.txt"), ("nothing", "")] {
-        let worker = Play::sh("echo worker >> notes.txt").and(writes("b.txt", "b")).and(works(1, "a"));
+        let worker =
+            Play::sh("echo worker >> notes.txt").and(writes("b.txt", "b")).and(works(1, "a"));
         let repo = Repo::new([plans(&["a"]), worker, pass()]);
         repo.write("notes.txt", "mine\n");
         let paused = repo.answer(repo.orchestrate(&[]), "notes.txt", "continue");
@@ -80,7 +82,8 @@ fn kill_when_it_hangs(repo: &Repo, mut run: Child) {
 
 #[test]
 fn killed_in_the_third_scope_and_again_in_a_commit_it_repeats_nothing() {
-    let (start, end) = ([plans(&["a", "b", "c"]), works(1, "a"), works(2, "b")], [works(3, "c"), pass()]);
+    let (start, end) =
+        ([plans(&["a", "b", "c"]), works(1, "a"), works(2, "b")], [works(3, "c"), pass()]);
     let hangs = writes("half.txt", "begun").then(HANG);
     let repo = Repo::new(start.into_iter().chain([hangs]).chain(end));
     let call = ["call", "plan-and-execute", "Make letters", "--yes", "-i", "commit=per-scope"];
@@ -96,5 +99,8 @@ fn killed_in_the_third_scope_and_again_in_a_commit_it_repeats_nothing() {
     assert_eq!(roles(&repo), "planner worker worker worker worker verifier");
     assert_has(repo.prompt(4), "# Scope 3: c");
     assert_eq!(repo.log(), ["Add a", "Add b", "Add c"]);
-    assert_eq!(repo.sh("git show --name-only --format=; git status --porcelain"), "c.txt\nhalf.txt");
+    assert_eq!(
+        repo.sh("git show --name-only --format=; git status --porcelain"),
+        "c.txt\nhalf.txt"
+    );
 }

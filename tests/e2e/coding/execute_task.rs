@@ -122,7 +122,10 @@ fn after_three_retries_the_user_may_accept_the_debt() {
 fn at_the_retry_limit_the_user_may_halt() {
     let repo = Repo::new([tdd("a"), fail("First"), done(), fail("Mend it")]);
     let ran = repo.answer(repo.execute("Make a", &["-i", "retries=1"]), "halt?", "halt").exits(1);
-    assert_eq!(repo.calls(), "implement@sonnet task_review@sonnet implement@opus task_review@sonnet");
+    assert_eq!(
+        repo.calls(),
+        "implement@sonnet task_review@sonnet implement@opus task_review@sonnet"
+    );
     assert_eq!(ran.task("call")["status"], "blocked");
     let fields = ["HALTED_AT_RETRY_LIMIT", " feat: a\n", "1/1", "**Remaining issues:** Mend it\n"];
     assert_has_all(&output(&ran), &fields);
@@ -132,7 +135,8 @@ fn at_the_retry_limit_the_user_may_halt() {
 #[test]
 fn a_reply_with_no_status_is_never_a_pass() {
     // The second one echoes its prompt, which holds the reply's format.
-    let repo = Repo::new([red("a").and(green("a")).and(says("All DONE!")), Play::sh("cat $here/prompt")]);
+    let repo =
+        Repo::new([red("a").and(green("a")).and(says("All DONE!")), Play::sh("cat $here/prompt")]);
     let ran = repo.execute("Make a", &[]).exits(1);
     assert_eq!(repo.calls(), "implement@sonnet implement@sonnet");
     assert_has_all(&output(&ran), &["**Result:** BLOCKED", "gave no status"]);
@@ -143,7 +147,10 @@ fn a_reply_with_no_verdict_is_never_a_pass_and_costs_no_tier() {
     let (vague, echo) = (says("Looks good: PASS"), Play::sh("cat $here/prompt"));
     let repo = Repo::new([tdd("a"), vague.clone(), echo.clone(), done(), vague, echo]);
     let ran = repo.execute("[model: haiku]", &["-i", "retries=1", "-i", "exhausted=accept"]);
-    assert_eq!(repo.calls(), ["implement@haiku task_review@sonnet task_review@sonnet"; 2].join(" "));
+    assert_eq!(
+        repo.calls(),
+        ["implement@haiku task_review@sonnet task_review@sonnet"; 2].join(" ")
+    );
     assert_has_all(&output(&ran.exits(1)), &["HALTED_AT_RETRY_LIMIT", "gave no verdict"]);
 }
 

@@ -43,9 +43,11 @@ fn a_plan_is_approved_run_one_task_at_a_time_and_reviewed_whole() {
     let repo = with_plan([tdd("a"), pass(), tdd("b"), pass(), pass()]);
     let paused = repo.planbox(&[&RUN[..], &["-i", TESTS]].concat());
     assert_eq!(repo.calls(), "");
-    let ran = repo.answer(paused, "- task_1 [haiku] Add a\n- task_2 [opus] Add b\n", "yes").exits(0);
+    let ran =
+        repo.answer(paused, "- task_1 [haiku] Add a\n- task_2 [opus] Add b\n", "yes").exits(0);
 
-    let calls = "implement@haiku task_review@sonnet implement@opus task_review@sonnet review-plan@sonnet";
+    let calls =
+        "implement@haiku task_review@sonnet implement@opus task_review@sonnet review-plan@sonnet";
     assert_eq!(repo.calls(), calls);
     assert_has_all(&repo.prompt(2), &["One ${file} each.", "FR-1", "`b.txt` exists\n  too"]);
     assert_lacks(&repo.prompt(2), "`a.txt` exists");
@@ -103,7 +105,10 @@ fn a_blocked_task_stops_the_run_and_editing_it_undoes_no_other() {
     let stuck = says("Status: BLOCKED\nBlockers: which b?");
     let repo = with_plan([tdd("a"), pass(), stuck, tdd("b"), pass(), pass()]);
     let ran = repo.planbox(&[&RUN[..], &["--yes"]].concat()).exits(1);
-    assert_eq!([&ran.task("task_2")["status"], &ran.task("review")["status"]], ["blocked", "skipped"]);
+    assert_eq!(
+        [&ran.task("task_2")["status"], &ran.task("review")["status"]],
+        ["blocked", "skipped"]
+    );
 
     repo.commit_file(RUN[1], &PLAN.replace("Add b", "Add a small b"));
     repo.planbox(&["resume"]).exits(0);
@@ -117,8 +122,12 @@ fn a_blocked_task_stops_the_run_and_editing_it_undoes_no_other() {
 #[test]
 fn an_uncommitted_checklist_is_asked_about_once_and_its_ticked_items_are_left_out() {
     let repo = Repo::new([tdd("b"), pass(), tdd("c"), pass(), pass()]);
-    repo.write("TODO.MD", "\u{feff}- [x] Add a\r\n- [ ] Add b\r\n  - Depends on: 1\r\n- [ ] Add c\r\n");
-    let ran = repo.answer(repo.planbox(&["run", "TODO.MD", "--yes"]), "TODO.MD", "continue").exits(0);
+    repo.write(
+        "TODO.MD",
+        "\u{feff}- [x] Add a\r\n- [ ] Add b\r\n  - Depends on: 1\r\n- [ ] Add c\r\n",
+    );
+    let ran =
+        repo.answer(repo.planbox(&["run", "TODO.MD", "--yes"]), "TODO.MD", "continue").exits(0);
     let report = ran.report();
     let ids = Vec::from_iter(report["tasks"].as_object().unwrap().keys());
     assert_eq!(ids, ["approve", "task_2", "task_3", "review"]);

@@ -50,7 +50,10 @@ fn a_projects_own_task_review_and_prompt_replace_the_built_in_ones() {
     repo.write(".planbox/prompts/implement.md", "Do {title}, our way.");
     repo.sh("git add .; git commit -qm Start");
     let ran = repo.execute("Make a", &[]).exits(0);
-    assert_eq!((repo.calls(), repo.prompt(0)), ("implement@sonnet".into(), "Do Add a, our way.".into()));
+    assert_eq!(
+        (repo.calls(), repo.prompt(0)),
+        ("implement@sonnet".into(), "Do Add a, our way.".into())
+    );
     let rules = &ran.task("call")["children"][0]["tasks"]["implement"]["validation"];
     assert_eq!([&rules[0]["schema"], &rules[0]["result"]], ["task_review", "pass"]);
 }

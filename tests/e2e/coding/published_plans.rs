@@ -14,7 +14,8 @@ fn import(name: &str) -> (String, Vec<Value>) {
     if let Ok(prd) = fs::read(folder.join(format!("{name}-prd.md"))) {
         project.write(format!("{name}-prd.md"), prd);
     }
-    let import = |text: &str| project.write(&file, text).planbox(&["import", &file]).exits(0).result();
+    let import =
+        |text: &str| project.write(&file, text).planbox(&["import", &file]).exits(0).result();
     let (plan, crlf) = (import(&text), text.replace('\n', "\r\n"));
     for variant in [format!("\u{feff}{text}"), format!("\u{feff}{crlf}"), crlf] {
         assert_eq!(import(&variant), plan);
@@ -33,8 +34,10 @@ fn tier(line: &str) -> String {
 fn numbered_lists_import_with_their_tiers_dependencies_and_tests() {
     for (name, count) in [("tian-close-ui", 8), ("tian-file-tree", 10)] {
         let (text, tasks) = import(name);
-        let tiers: Vec<_> = text.lines().filter(|it| it.contains(". **[model: ")).map(tier).collect();
-        let stated: Vec<_> = text.lines().filter_map(|it| it.trim().strip_prefix("- Depends on: ")).collect();
+        let tiers: Vec<_> =
+            text.lines().filter(|it| it.contains(". **[model: ")).map(tier).collect();
+        let stated: Vec<_> =
+            text.lines().filter_map(|it| it.trim().strip_prefix("- Depends on: ")).collect();
         assert_eq!([tasks.len(), tiers.len(), stated.len()], [count; 3]);
 
         for (index, task) in tasks.iter().enumerate() {
@@ -47,8 +50,13 @@ fn numbered_lists_import_with_their_tiers_dependencies_and_tests() {
             assert_eq!(task["depends_on"], Value::from(expected));
 
             let own = task["inputs"]["text"].as_str().unwrap();
-            for test in text.lines().filter(|it| it.starts_with("- **") && it.contains("** (task ")) {
-                assert_eq!(own.contains(test), test.contains(&format!("(task {number})")), "{test}");
+            for test in text.lines().filter(|it| it.starts_with("- **") && it.contains("** (task "))
+            {
+                assert_eq!(
+                    own.contains(test),
+                    test.contains(&format!("(task {number})")),
+                    "{test}"
+                );
             }
             for section in ["approach", "types", "requirements"] {
                 assert!(task["inputs"][section].as_str().unwrap().len() > 500, "{name} {section}");
@@ -72,7 +80,10 @@ fn headings_import_with_their_tiers_and_steps() {
             let own = task["inputs"]["text"].as_str().unwrap().replace("$${", "${");
             assert!(own.starts_with(heading) && own.matches("\n### Task ").count() == 0, "{id}");
             let section = text.split_once(heading).unwrap().1.split("\n### Task ").next().unwrap();
-            section.lines().filter(|it| it.starts_with("- [ ] ")).for_each(|it| assert_has(&own, it));
+            section
+                .lines()
+                .filter(|it| it.starts_with("- [ ] "))
+                .for_each(|it| assert_has(&own, it));
         }
     }
 }

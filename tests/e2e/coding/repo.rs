@@ -186,7 +186,8 @@ pub fn plans(slugs: &[&str]) -> Play {
 /// A worker that writes `NAME.txt`, and ends its reply with `ending`.
 pub fn works_until(name: &str, ending: &str) -> Play {
     let tags = format!("<summary>Add {name}</summary>\n<anchors>{name}.txt</anchors>");
-    writes(&format!("{name}.txt"), &format!("code of {name}")).and(says(&format!("{tags}\n{ending}")))
+    writes(&format!("{name}.txt"), &format!("code of {name}"))
+        .and(says(&format!("{tags}\n{ending}")))
 }
 
 pub fn works(number: usize, name: &str) -> Play {

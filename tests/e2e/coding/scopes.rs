@@ -28,9 +28,15 @@ fn with_no_terminal_each_question_pauses_the_run_and_an_answer_continues_it() {
     let ran = repo.answer(paused, "2 files changed", "per-scope").exits(0);
 
     assert_eq!(roles(&repo), "planner planner worker worker verifier");
-    assert_has_all(&repo.prompt(0), &["Make letters", "50000", "80000", "more and smaller", "migration"]);
+    assert_has_all(
+        &repo.prompt(0),
+        &["Make letters", "50000", "80000", "more and smaller", "migration"],
+    );
     assert_has(repo.prompt(1), "Question: Which case?\nAnswer: Lower");
-    assert_has_all(&repo.prompt(3), &["# Scope 2: b", "Answer: Lower", "<summary>Add a<", "+code of a"]);
+    assert_has_all(
+        &repo.prompt(3),
+        &["# Scope 2: b", "Answer: Lower", "<summary>Add a<", "+code of a"],
+    );
     assert_has_all(&repo.prompt(4), &["<acceptance>b.txt exists<", "+code of a", "+code of b"]);
     assert_eq!((repo.log(), repo.status()), (vec!["Add a".into(), "Add b".into()], String::new()));
     let baton = format!("**Baton:** {}/artefacts/baton.xml\n", ran.workspace().display());
@@ -50,11 +56,17 @@ fn a_file_or_an_issue_is_ingested() {
     for source in ["source=issue.md", "source=#57"] {
         let repo = Repo::new([plans(&["a"]), works(1, "a"), pass()]);
         repo.commit_file("issue.md", "\u{feff}We need ${a}.\r\n");
-        repo.script(repo.home.join("bin/gh"), r#"[ "$*" = "issue view 57" ] && echo 'We need ${a}.'"#);
+        repo.script(
+            repo.home.join("bin/gh"),
+            r#"[ "$*" = "issue view 57" ] && echo 'We need ${a}.'"#,
+        );
         let call = ["call", "plan-and-execute", "--yes", "--allow", "run:gh", "-i", source];
         let ran = repo.answer(repo.planbox(&call), "Commit the work", "no").exits(0);
         assert_eq!(roles(&repo), "planner worker verifier");
-        assert_has_all(&repo.prompt(0), &["Plan only how", "<document>\nWe need ${a}.\n</document>"]);
+        assert_has_all(
+            &repo.prompt(0),
+            &["Plan only how", "<document>\nWe need ${a}.\n</document>"],
+        );
         assert_has(ran.read("artefacts/plan.md"), "artefacts/source.md");
         assert_eq!(ran.read("artefacts/source.md"), "We need ${a}.\n");
         assert_eq!(repo.status(), "?? a.txt");
@@ -118,7 +130,8 @@ fn a_scope_that_overran_sends_the_rest_back_to_the_planner() {
 
 #[test]
 fn the_planner_is_called_back_at_most_five_times() {
-    let larger = |number| says(&format!("<size-vs-plan>larger</size-vs-plan>\nscope {number} done"));
+    let larger =
+        |number| says(&format!("<size-vs-plan>larger</size-vs-plan>\nscope {number} done"));
     let rounds = (1..=6).flat_map(|number| [plans(&["a", "b"]), larger(number)]);
     let repo = Repo::new(rounds.chain([larger(7), pass()]));
     let ran = repo.orchestrate(&NO_COMMIT).exits(0);

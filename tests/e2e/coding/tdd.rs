@@ -19,13 +19,17 @@ fn the_report_quotes_the_red_run_and_the_repository_keeps_no_trace() {
     let tidy = commits("refactor: a", "a.txt", "tidy");
     let repo = Repo::new([scoped.and(green("a")).and(tidy).and(done()), pass()]);
     let ran = repo.execute("Make a", &["-i", TESTS]).exits(0);
-    let [red, green] = ["HEAD~2", "HEAD"].map(|it| repo.sh(&format!("git rev-parse --short=7 {it}")));
+    let [red, green] =
+        ["HEAD~2", "HEAD"].map(|it| repo.sh(&format!("git rev-parse --short=7 {it}")));
     let evidence = format!(
         "**Tests:** red at {red}, then green at {green}. The red run: \
          `sh run-tests.sh` exited with 1\n  > FAILED tests/a.sh\n"
     );
     assert_has_all(&output(&ran), &[&evidence, "**Concerns:** None"]);
-    assert_eq!(repo.sh("git worktree list | wc -l; git stash list; git status --porcelain").trim(), "1");
+    assert_eq!(
+        repo.sh("git worktree list | wc -l; git stash list; git status --porcelain").trim(),
+        "1"
+    );
 }
 
 #[test]
@@ -43,7 +47,10 @@ fn a_test_that_never_failed_is_caught_and_can_be_mended() {
     let vacuous = commits("test: a", "tests/a.sh", "true").and(green("a")).and(done());
     let repo = Repo::new([vacuous, pass(), tdd("b"), pass()]);
     let ran = repo.execute("Make a", &["-i", TESTS]).exits(0);
-    assert_eq!(repo.calls(), "implement@sonnet task_review@sonnet implement@opus task_review@sonnet");
+    assert_eq!(
+        repo.calls(),
+        "implement@sonnet task_review@sonnet implement@opus task_review@sonnet"
+    );
     assert_has_all(&repo.prompt(2), &["The tests never failed", "exited with 0"]);
     assert_has_all(&output(&ran), &["**Retries used:** 1/3", "FAILED tests/b.sh"]);
 }

@@ -1,7 +1,8 @@
 //! A project in a temporary folder, and the binary run on it with a cleared environment.
 
-pub mod expect;
+pub mod browser;
 mod drafts;
+pub mod expect;
 pub mod fake_agent;
 pub mod hand_made;
 mod http;
@@ -11,6 +12,7 @@ pub mod model_server;
 pub mod probe;
 pub mod prompting;
 mod terminal;
+pub mod troubled;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

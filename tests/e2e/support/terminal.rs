@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt, process::CommandExt};
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -24,14 +24,36 @@ pub struct Terminal<'a> {
     screen: Vec<u8>,
     /// How much of the screen earlier waits have passed.
     seen: usize,
+    size: (u16, u16),
 }
 
 impl<'a> Terminal<'a> {
-    /// Starts planbox with `args`.
+    /// Starts planbox with `args`. `TERM` is not set, so there is no live view and no colour.
     pub fn start(project: &'a Project, args: &[&str]) -> Self {
+        Self::spawn(project, project.command(args), (0, 0), false)
+    }
+
+    /// The same on an xterm of this size, which standard output goes to as well.
+    pub fn xterm(project: &'a Project, args: &[&str], columns: u16, rows: u16) -> Self {
         let mut command = project.command(args);
+        command.env("TERM", "xterm");
+        Self::spawn(project, command, (columns, rows), true)
+    }
+
+    fn spawn(
+        project: &'a Project,
+        mut command: Command,
+        size: (u16, u16),
+        has_stdout: bool,
+    ) -> Self {
         let keyboard = open("/dev/ptmx".into());
         let line = open(other_end(&keyboard));
+        let window = libc::winsize { ws_col: size.0, ws_row: size.1, ws_xpixel: 0, ws_ypixel: 0 };
+        // SAFETY: the descriptor is open, and this request reads one `winsize`.
+        assert_eq!(unsafe { libc::ioctl(line.as_raw_fd(), libc::TIOCSWINSZ, &window) }, 0);
+        if has_stdout {
+            command.stdout(line.try_clone().unwrap());
+        }
         command.stdin(line.try_clone().unwrap()).stderr(line);
         // SAFETY: both are bare system calls, which a forked child may make, on an open descriptor.
         unsafe {
@@ -49,7 +71,7 @@ impl<'a> Terminal<'a> {
             }
         });
         let child = command.spawn().unwrap();
-        Self { project, child, keyboard, chunks, screen: Vec::new(), seen: 0 }
+        Self { project, child, keyboard, chunks, screen: Vec::new(), seen: 0, size }
     }
 
     /// Waits for `text` to appear after whatever the last wait found.
@@ -66,6 +88,14 @@ impl<'a> Terminal<'a> {
             };
             self.screen.extend(chunk);
         }
+    }
+
+    /// What an [`xterm`](Self::xterm) shows, as of the end of the text that the last wait found.
+    pub fn picture(&self) -> String {
+        let mut emulator = vt100::Parser::new(self.size.1, self.size.0, 0);
+        emulator.process(&self.screen[..self.seen]);
+        let rows = emulator.screen().rows(0, self.size.0).map(|row| row.trim_end().to_owned());
+        rows.collect::<Vec<_>>().join("\n").trim_end().to_owned()
     }
 
     /// Types `keys`: `"yes\n"` is an answer, `"\x03"` is Ctrl-C and `"\x04"` is Ctrl-D.

@@ -171,7 +171,10 @@ impl Listed {
         let (role, plugin) = subject(manifest.entries(), case.role, case.plugin.as_deref())
             .context("set `plugin` or `role` to say which it tests")?;
         for (key, roles) in OWN_KEYS {
-            ensure!(roles.contains(&role) || written.get(key).is_none(), "a {role} takes no `{key}`");
+            ensure!(
+                roles.contains(&role) || written.get(key).is_none(),
+                "a {role} takes no `{key}`"
+            );
         }
         ensure!(
             role != Role::Validator || case.output.is_some(),
@@ -198,7 +201,8 @@ fn subject<'a, T>(
     name: Option<&str>,
 ) -> anyhow::Result<(Role, String)> {
     let served: Vec<_> = entries.map(|(role, name, _)| (role, name)).collect();
-    let fits = |it: &&(Role, &str)| role.is_none_or(|r| r == it.0) && name.is_none_or(|n| n == it.1);
+    let fits =
+        |it: &&(Role, &str)| role.is_none_or(|r| r == it.0) && name.is_none_or(|n| n == it.1);
     match served.iter().filter(fits).collect::<Vec<_>>()[..] {
         [&(role, name)] => Ok((role, name.to_owned())),
         _ => {

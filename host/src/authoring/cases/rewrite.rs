@@ -85,9 +85,17 @@ mod tests {
     fn only_the_expectation_changes() {
         let new = "expect:\n    value: |-\n      é\n\n      b";
         let cases = [
-            ("# é\n- name: a\n  expect: {value: 1}\n\n# b\n- name: b\n", 0, "# é\n- name: a\n  NEW\n\n# b\n- name: b\n"),
+            (
+                "# é\n- name: a\n  expect: {value: 1}\n\n# b\n- name: b\n",
+                0,
+                "# é\n- name: a\n  NEW\n\n# b\n- name: b\n",
+            ),
             ("- expect:\n    value: 1\n\n    log: x\n  name: a # c\n", 0, "- NEW\n  name: a # c\n"),
-            ("- name: a\n  value:\n  - 1\n\n- name: b\n", 0, "- name: a\n  value:\n  - 1\n  NEW\n\n- name: b\n"),
+            (
+                "- name: a\n  value:\n  - 1\n\n- name: b\n",
+                0,
+                "- name: a\n  value:\n  - 1\n  NEW\n\n- name: b\n",
+            ),
             ("- name: a\n- name: b\n  expect:", 1, "- name: a\n- name: b\n  NEW\n"),
         ];
         for (text, index, expected) in cases {
@@ -100,7 +108,9 @@ mod tests {
 
     #[test]
     fn an_edit_that_would_change_anything_else_is_refused() {
-        for text in ["- {name: a, expect: {}}", "- name: a\n  expect: &e {}\n- name: b\n  expect: *e"] {
+        for text in
+            ["- {name: a, expect: {}}", "- name: a\n  expect: &e {}\n- name: b\n  expect: *e"]
+        {
             assert!(updated(text, 0).unwrap_err().to_string().contains("one key a line"));
         }
     }

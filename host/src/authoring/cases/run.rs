@@ -25,7 +25,9 @@ pub enum Ending {
 pub async fn run(trial: &Arc<Trial>, file: &Path, listed: &Listed) -> anyhow::Result<Ending> {
     let places = [(PROJECT_ROOT, &trial.project.root), (WORKSPACE, &trial.workspace)];
     let places = places.map(|(name, path)| (name, path.to_string_lossy()));
-    let filled = places.iter().try_fold(listed.written.clone(), |it, (name, path)| replace(it, name, path))?;
+    let filled = places
+        .iter()
+        .try_fold(listed.written.clone(), |it, (name, path)| replace(it, name, path))?;
     let mut case = Case::deserialize(filled)?;
 
     let plugin = trial.project.plugins.load(listed.role, &listed.plugin).await?;
@@ -67,8 +69,9 @@ pub async fn run(trial: &Arc<Trial>, file: &Path, listed: &Listed) -> anyhow::Re
         observed["files"][name] = fixture::read(trial, name)?;
     }
 
-    let portable =
-        places.iter().try_fold(json!([observed, log]), |it, (name, path)| replace(it, path, name))?;
+    let portable = places
+        .iter()
+        .try_fold(json!([observed, log]), |it, (name, path)| replace(it, path, name))?;
     let (mut fields, log): (Fields, _) = serde_json::from_value(portable)?;
     fields.retain(|key, value| match key.as_str() {
         "concerns" | "denials" => *value != json!([]),
@@ -156,7 +159,9 @@ async fn decide(call: &Arc<Call>, failure: &Failure, config: &Fields) -> Result<
     let (decision, reason) = match call.plugin.component.decide(call, &failure, &config).await? {
         Decision::Retry(changes) => {
             let NextAttempt { feedback, tier, delay_ms } = returned(&changes)?;
-            return Ok(json!({ "decision": "retry", "feedback": feedback, "tier": tier, "delay_ms": delay_ms }));
+            return Ok(
+                json!({ "decision": "retry", "feedback": feedback, "tier": tier, "delay_ms": delay_ms }),
+            );
         }
         Decision::Accept(reason) => ("accept", reason),
         Decision::SkipDependents(reason) => ("skip_dependents", reason),

@@ -10,7 +10,8 @@ pub async fn compile(draft: &Draft) -> anyhow::Result<()> {
     let folder = &draft.folder;
     let source = read_source(folder, Language::Js.source())?;
     let exports = Exports::of(draft, |extra| {
-        let starts = ["function", "async function"].map(|kind| format!("export {kind} {}(", extra.js));
+        let starts =
+            ["function", "async function"].map(|kind| format!("export {kind} {}(", extra.js));
         source.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
     });
     exports.write_world(folder)?;
@@ -29,8 +30,11 @@ pub async fn compile(draft: &Draft) -> anyhow::Result<()> {
 
 fn entry(exports: &Exports) -> String {
     let head = "import * as sdk from './js/exports.js';\nimport * as plugin from '../plugin.js';\n";
-    let interfaces =
-        exports.interfaces.iter().map(|name| format!("export const {name} = sdk.{name}(plugin);\n"));
-    let refusals = exports.left_out.iter().map(|extra| format!("sdk.refuse(plugin, {:?});\n", extra.js));
+    let interfaces = exports
+        .interfaces
+        .iter()
+        .map(|name| format!("export const {name} = sdk.{name}(plugin);\n"));
+    let refusals =
+        exports.left_out.iter().map(|extra| format!("sdk.refuse(plugin, {:?});\n", extra.js));
     std::iter::once(head.to_owned()).chain(interfaces).chain(refusals).collect()
 }

@@ -96,7 +96,9 @@ pub async fn compile(draft: &Draft) -> anyhow::Result<PathBuf> {
                 Language::Js => js::compile(draft).await?,
             }
         }
-        _ => bail!("{} has {}; keep the one that it is built from", folder.display(), marks(&found)),
+        _ => {
+            bail!("{} has {}; keep the one that it is built from", folder.display(), marks(&found))
+        }
     }
     ensure!(built.is_file(), "the build wrote no {BUILT}; a {MAKEFILE} must write $(OUT)");
     Ok(built)
@@ -147,8 +149,9 @@ impl Exports {
     fn write_world(&self, folder: &Path) -> anyhow::Result<()> {
         let exports = self.interfaces.iter().map(|name| format!("    export {name};\n"));
         let exports = String::from_iter(exports);
-        let world =
-            format!("package planbox:plugin@1.0.0;\n\nworld {WORLD} {{\n    include host;\n{exports}}}\n");
+        let world = format!(
+            "package planbox:plugin@1.0.0;\n\nworld {WORLD} {{\n    include host;\n{exports}}}\n"
+        );
         kit::write(&folder.join(WIT).join("world.wit"), world)
     }
 }
@@ -192,11 +195,17 @@ impl Tool {
     async fn finish(self) -> anyhow::Result<Vec<u8>> {
         let Self { name, install, mut command } = self;
         let child = command.spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => anyhow!("`{name}` is not on the PATH; install it with: {install}"),
+            ErrorKind::NotFound => {
+                anyhow!("`{name}` is not on the PATH; install it with: {install}")
+            }
             _ => anyhow!("cannot start `{name}`: {error}"),
         })?;
         let ended = child.wait_with_output().await.with_context(|| format!("lost `{name}`"))?;
-        ensure!(ended.status.success(), "`{name}` failed ({}); its messages are above", ended.status);
+        ensure!(
+            ended.status.success(),
+            "`{name}` failed ({}); its messages are above",
+            ended.status
+        );
         Ok(ended.stdout)
     }
 }

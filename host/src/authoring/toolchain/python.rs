@@ -50,13 +50,24 @@ async fn install_packages(folder: &Path) -> anyhow::Result<()> {
     _ = fs::remove_dir_all(&packages);
     if has_any {
         Tool::new("python3", "apt install python3-pip, or brew install python", folder)
-            .args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"])
+            .args([
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "--disable-pip-version-check",
+                "--no-compile",
+            ])
             // Native code for this machine could not run in the component.
             .args(["--only-binary", ":all:", "--platform", "any"])
             .args(["--target", PACKAGES, "--requirement", REQUIREMENTS])
             .run()
             .await
-            .map_err(|error| error.context(format!("cannot install {REQUIREMENTS}, whose packages must be pure Python")))?;
+            .map_err(|error| {
+                error.context(format!(
+                    "cannot install {REQUIREMENTS}, whose packages must be pure Python"
+                ))
+            })?;
     }
     kit::write(&installed, wanted)
 }

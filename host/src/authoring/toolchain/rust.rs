@@ -39,5 +39,7 @@ pub async fn compile(folder: &Path) -> anyhow::Result<PathBuf> {
         .filter(|artifact| artifact.manifest_path.parent() == Some(folder))
         .flat_map(|artifact| artifact.filenames)
         .find(|file| file.extension().is_some_and(|extension| extension == "wasm"))
-        .context("cargo wrote no .wasm file; set `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml")
+        .context(
+            "cargo wrote no .wasm file; set `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml",
+        )
 }

@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use clap::Args;
 
 use crate::authoring::{self, Draft};
-use crate::cli::output::{self, STRONG, labelled};
 use crate::cli::Exit;
+use crate::cli::output::{self, STRONG, labelled};
 use crate::config::Config;
 use crate::engine::Machine;
 use crate::paths;

@@ -4,6 +4,7 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::cli::args::ProjectArgs;
+use crate::cli::layout::{self, Cell};
 use crate::cli::{Exit, output};
 use crate::engine::Machine;
 use crate::paths;
@@ -65,11 +66,11 @@ pub async fn list(machine: &Machine, args: &ListArgs) -> anyhow::Result<Exit> {
                 origin,
                 output::one_line(plugin.description, 90),
             ]
+            .map(|text| Cell::plain(&text))
         };
-        let heading = ["ROLE", "NAME", "FROM", "DESCRIPTION"].map(str::to_owned);
-        output::print(&output::table(
-            &std::iter::once(heading).chain(listed.iter().map(row)).collect::<Vec<_>>(),
-        ))?;
+        let heading = ["ROLE", "NAME", "FROM", "DESCRIPTION"].map(Cell::plain);
+        let rows: Vec<_> = std::iter::once(heading).chain(listed.iter().map(row)).collect();
+        output::print_styled(&layout::table(&rows, 1, usize::MAX))?;
     }
     Ok(Exit::Success)
 }

@@ -30,7 +30,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  planbox plugin build no-todo")]
     Build(build::BuildArgs),
     /// Run a plugin's test cases against its component
-    #[command(after_help = "Examples:\n  planbox plugin test no-todo\n  planbox plugin test no-todo --from last draft")]
+    #[command(
+        after_help = "Examples:\n  planbox plugin test no-todo\n  planbox plugin test no-todo --from last draft"
+    )]
     Test(test::TestArgs),
     /// Add a plugin from a file, a URL or a registry, and pin it in planbox.lock
     #[command(

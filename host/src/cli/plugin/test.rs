@@ -82,9 +82,16 @@ pub async fn test(machine: &Machine, args: &TestArgs) -> anyhow::Result<Exit> {
     Ok(if failed == 0 { Exit::Success } else { Exit::Failure })
 }
 
-fn record(machine: &Machine, draft: &Draft, args: &TestArgs, run: &str, task: &str) -> anyhow::Result<Suite> {
+fn record(
+    machine: &Machine,
+    draft: &Draft,
+    args: &TestArgs,
+    run: &str,
+    task: &str,
+) -> anyhow::Result<Suite> {
     let run = &machine.find_run(Path::new(run), None)?;
-    let pick = Pick { run, task, attempt: args.attempt, role: args.role, name: args.name.as_deref() };
+    let pick =
+        Pick { run, task, attempt: args.attempt, role: args.role, name: args.name.as_deref() };
     let (path, gaps) = cases::record(draft, &pick)?;
     let file = paths::shorten(&path, &machine.current_dir).display();
     let advice = "it holds what the task read, and its `expect` may be the very fault, so read it";
@@ -116,7 +123,11 @@ async fn run_suite(
                 (ODD, "updated", &mut tally.updated, seen.diff(&case.expect))
             }
             Ending::Observed(seen) => {
-                let hint = if case.expect.is_empty() { "it expects nothing yet; --update takes this:\n" } else { "" };
+                let hint = if case.expect.is_empty() {
+                    "it expects nothing yet; --update takes this:\n"
+                } else {
+                    ""
+                };
                 let details = with_log(format!("{hint}{}", seen.diff(&case.expect)), &seen.log);
                 (BAD, "FAILED", &mut tally.failed, details)
             }
@@ -130,6 +141,10 @@ async fn run_suite(
 fn with_log(details: String, log: &str) -> String {
     match log.trim() {
         "" => details,
-        log => format!("{}\nits log:\n  {}", details.trim_end(), text::clip(log, 16 << 10).replace('\n', "\n  ")),
+        log => format!(
+            "{}\nits log:\n  {}",
+            details.trim_end(),
+            text::clip(log, 16 << 10).replace('\n', "\n  ")
+        ),
     }
 }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Flags, Stored};
 use crate::backend::{Description, Usage};
 use crate::digest::Digest;
-use crate::workspace::report::{Attempt, ModeDecision, Notes, PlanStatus, PluginDigests, Status};
+use crate::workspace::report::{
+    Attempt, ModeDecision, Notes, PlanStatus, PluginDigests, ReportingError, Status,
+};
 
 /// A line's number, from 1. It is the id of whatever that line began.
 pub type Line = u64;
@@ -25,6 +27,11 @@ pub enum Entry {
         decision: ModeDecision,
     },
     Answered(Answered),
+    /// The list of a fan-out in the top plan became known.
+    FanOut {
+        task: String,
+        instances: usize,
+    },
     Instance(InstanceStarted),
     Baseline(Baseline),
     Attempt(AttemptStarted),
@@ -55,6 +62,9 @@ pub enum Entry {
         at: Timestamp,
         status: PlanStatus,
         reason: Option<String>,
+        /// What the audit found.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        reporting_errors: Vec<ReportingError>,
     },
 }
 

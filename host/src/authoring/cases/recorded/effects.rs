@@ -41,7 +41,10 @@ impl Recording<'_> {
                 (None, _) => found.take(kind, &request, &result["Ok"]),
             }
         }
-        let outside = found.outside.iter().map(|path| format!("{path} lies outside the project, and is left out"));
+        let outside = found
+            .outside
+            .iter()
+            .map(|path| format!("{path} lies outside the project, and is left out"));
         self.gaps.extend(outside);
         Ok((found.files.into(), scripted.into()))
     }
@@ -75,7 +78,11 @@ impl Found {
                     self.add(path, true, None);
                 }
                 for entry in answer.as_array().into_iter().flatten() {
-                    self.add(entry["path"].as_str().unwrap_or_default(), entry["is_dir"] == true, None);
+                    self.add(
+                        entry["path"].as_str().unwrap_or_default(),
+                        entry["is_dir"] == true,
+                        None,
+                    );
                 }
             }
         }
@@ -84,11 +91,14 @@ impl Found {
     /// A file that was seen and never read is empty in the case.
     fn add(&mut self, path: &str, is_dir: bool, content: Option<&Value>) {
         let path = from_root(path);
-        let is_own = path.strip_prefix(WORKSPACE).is_some_and(|rest| !rest.starts_with("/artefacts"));
+        let is_own =
+            path.strip_prefix(WORKSPACE).is_some_and(|rest| !rest.starts_with("/artefacts"));
         if path.is_empty() || path == "." || is_own || self.changed.contains(path) {
             return;
         }
-        if Path::new(path).is_absolute() || crate::paths::normalise(&Path::new("/a").join(path)).strip_prefix("/a").is_err() {
+        if Path::new(path).is_absolute()
+            || crate::paths::normalise(&Path::new("/a").join(path)).strip_prefix("/a").is_err()
+        {
             self.outside.push(path.to_owned());
         } else if is_dir {
             self.files.insert(format!("{}/", path.trim_end_matches('/')), Value::Null);

@@ -69,7 +69,11 @@ impl<'a> Recording<'a> {
         let last_failed = attempts.iter().rposition(|(_, ended)| ended.report.failure.is_some());
         let number = pick.attempt.or(last_failed.map(|index| index + 1)).unwrap_or(attempts.len());
         let &(attempt, ended) = attempts.get(number.wrapping_sub(1)).with_context(|| {
-            format!("`{}` has {}, so no number {number}", pick.task, text::count(attempts.len(), "attempt"))
+            format!(
+                "`{}` has {}, so no number {number}",
+                pick.task,
+                text::count(attempts.len(), "attempt")
+            )
         })?;
         Ok(Self {
             history,
@@ -110,7 +114,9 @@ impl<'a> Recording<'a> {
             Role::Skill => ("skill".to_owned(), self.as_skill(name)?),
             Role::Validator => (format!("validator.{name}.0"), self.as_validator(name, case)?),
             Role::Policy => ("policy".to_owned(), self.as_policy(name, case)?),
-            Role::Helper => bail!("a run does not record what a helper was given; write its case by hand"),
+            Role::Helper => {
+                bail!("a run does not record what a helper was given; write its case by hand")
+            }
         };
         let next = self.earlier.last().and_then(|ended| ended.next.as_ref());
         let mut context = json!({
@@ -120,7 +126,8 @@ impl<'a> Recording<'a> {
             "feedback": next.map(|next| self.load(next)).transpose()?.unwrap_or_default()["feedback"],
         });
         if role == Role::Skill {
-            context["expected_schemas"] = self.rules()?.into_iter().map(|rule| json!(rule)).collect();
+            context["expected_schemas"] =
+                self.rules()?.into_iter().map(|rule| json!(rule)).collect();
         }
         context.as_object_mut().into_iter().for_each(drop_empty);
         case["context"] = context;
@@ -131,7 +138,10 @@ impl<'a> Recording<'a> {
 
     /// A crash is nothing to expect, so that case waits for `--update`.
     fn as_skill(&mut self, name: &str) -> anyhow::Result<Value> {
-        ensure!(self.used(Role::Skill, name), "the task's skill is not `{name}`; name a task that ran it");
+        ensure!(
+            self.used(Role::Skill, name),
+            "the task's skill is not `{name}`; name a task that ran it"
+        );
         if self.attempt.bundled.is_some() {
             self.gaps.push("it ran in a bundle, whose files and effects are left out".to_owned());
         }
@@ -145,7 +155,8 @@ impl<'a> Recording<'a> {
 
     /// An output that the validator has never judged is taken to be one that it should reject.
     fn as_validator(&mut self, name: &str, case: &mut Value) -> anyhow::Result<Value> {
-        case["output"] = self.output()?.context("that attempt gave no output; choose another with --attempt")?;
+        case["output"] =
+            self.output()?.context("that attempt gave no output; choose another with --attempt")?;
         let rule = self.rules()?.into_iter().find(|(validator, _)| validator == name);
         case["config"] = rule.map(|(_, config)| config).unwrap_or_default();
         if let Some(baseline) = self.instance.baselines.iter().rfind(|it| it.rule.0 == name) {
@@ -162,7 +173,8 @@ impl<'a> Recording<'a> {
 
     fn as_policy(&mut self, name: &str, case: &mut Value) -> anyhow::Result<Value> {
         let report = &self.ended.report;
-        let kind = report.failure.context("that attempt did not fail; choose another with --attempt")?;
+        let kind =
+            report.failure.context("that attempt did not fail; choose another with --attempt")?;
         let rejection = report.validation.iter().rfind(|it| it.result == Verdict::Fail);
         let mut plugins = self.instance.started.plugins.keys();
         let skill = plugins.find_map(|key| key.strip_prefix("skill/"));
@@ -180,7 +192,8 @@ impl<'a> Recording<'a> {
             "denials": report.notes.denials,
         });
         case["failure"].as_object_mut().into_iter().for_each(drop_empty);
-        let decision = report.decision.filter(|&it| it != Decision::RunAgain && self.used(Role::Policy, name));
+        let decision =
+            report.decision.filter(|&it| it != Decision::RunAgain && self.used(Role::Policy, name));
         Ok(decision.map(|decision| json!({ "decision": decision })).unwrap_or_default())
     }
 }
@@ -206,7 +219,10 @@ fn drop_empty(fields: &mut Fields) {
 
 /// Never replaces a file.
 fn save(folder: &Path, task: &str, case: &Value) -> anyhow::Result<PathBuf> {
-    let words: Vec<_> = task.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty()).collect();
+    let words: Vec<_> = task
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|it| !it.is_empty())
+        .collect();
     let unwritable = || format!("cannot write to {}", folder.display());
     fs::create_dir_all(folder).with_context(unwritable)?;
     let mut number = 1;

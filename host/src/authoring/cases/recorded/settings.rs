@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::{Fields, PROJECT_ROOT, Recording, WORKSPACE};
 use crate::config::Limits;
-use crate::plan::{self, Diagnostics, Operand, Output, Part, Plan, Ref, Root, Settings, Task, Template};
+use crate::plan::{
+    self, Diagnostics, Operand, Output, Part, Plan, Ref, Root, Settings, Task, Template,
+};
 
 impl Recording<'_> {
     /// Each validator's name and configuration.
@@ -19,16 +21,24 @@ impl Recording<'_> {
     pub(super) fn handling(&mut self, policy: &str) -> anyhow::Result<(Value, u32)> {
         let rejected = self.ended.report.validation.len().checked_sub(1);
         self.with_task(|task, fill| {
-            let asked = rejected.and_then(|rule| task.rules.get(rule)).map_or(&task.on_fail, |rule| &rule.on_fail);
+            let asked = rejected
+                .and_then(|rule| task.rules.get(rule))
+                .map_or(&task.on_fail, |rule| &rule.on_fail);
             let config = (asked.plugin.name == policy).then(|| fill.template(&asked.config));
             (config.unwrap_or_default(), task.retries)
         })
     }
 
-    fn with_task<T: Default>(&mut self, read: impl FnOnce(&Task, &mut Fill<'_>) -> T) -> anyhow::Result<T> {
+    fn with_task<T: Default>(
+        &mut self,
+        read: impl FnOnce(&Task, &mut Fill<'_>) -> T,
+    ) -> anyhow::Result<T> {
         let (plan, started) = (self.plan()?, &self.instance.started);
         let Some(task) = plan.find(&started.task).filter(|_| started.scope.is_none()) else {
-            self.gaps.push("a child task's validators and policies are left without their configuration".to_owned());
+            self.gaps.push(
+                "a child task's validators and policies are left without their configuration"
+                    .to_owned(),
+            );
             return Ok(T::default());
         };
         let mut fill = Fill { inputs: plan.inputs.clone().into(), gaps: &mut self.gaps };
@@ -38,9 +48,12 @@ impl Recording<'_> {
     fn plan(&self) -> anyhow::Result<Plan> {
         let (started, mut out) = (&self.history.started, Diagnostics::default());
         let text = self.load(&started.plan)?;
-        let document = plan::read(text.as_str().unwrap_or_default(), Limits::default().plan_size.0, &mut out);
-        let inputs = serde_json::from_value(self.portable.decode(started.flags.inputs.clone().into()))?;
-        let settings = Settings { inputs, mode: started.flags.mode, lenient: started.flags.lenient };
+        let document =
+            plan::read(text.as_str().unwrap_or_default(), Limits::default().plan_size.0, &mut out);
+        let inputs =
+            serde_json::from_value(self.portable.decode(started.flags.inputs.clone().into()))?;
+        let settings =
+            Settings { inputs, mode: started.flags.mode, lenient: started.flags.lenient };
         Ok(plan::parse(&document.unwrap_or_default(), &settings, &mut out))
     }
 }
@@ -68,7 +81,8 @@ impl Fill<'_> {
             }
             Template::List(items) => items.iter().map(|item| self.template(item)).collect(),
             Template::Mapping(fields) => {
-                Fields::from_iter(fields.iter().map(|(key, it)| (key.clone(), self.template(it)))).into()
+                Fields::from_iter(fields.iter().map(|(key, it)| (key.clone(), self.template(it))))
+                    .into()
             }
         }
     }

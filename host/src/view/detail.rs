@@ -1,0 +1,197 @@
+//! One instance in full, attempt by attempt.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::instance::{Instance, Span};
+use super::{Run, Step};
+use crate::backend::Usage;
+use crate::grant::Denial;
+use crate::workspace::history::PastAttempt;
+use crate::workspace::journal::{NextAttempt, Stored};
+use crate::workspace::report::{Decision, FailureKind, Validation};
+
+#[derive(Debug, Serialize)]
+pub struct Detail {
+    /// With refs resolved. Text that had to be cut stands in for a value of any kind.
+    pub inputs: IndexMap<String, Value>,
+    pub attempts: Vec<AttemptView>,
+    /// From the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artefact_path: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reused_from: Option<PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AttemptView {
+    /// From 1.
+    pub number: usize,
+    pub tier: String,
+    pub ended: bool,
+    #[serde(flatten)]
+    pub span: Span,
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+    pub steps: Vec<Step>,
+    /// How many of its first steps the allowance had no room for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps_left_out: Option<usize>,
+    /// What the skill returned, before any validator saw it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub validation: Vec<Validation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<FailureKind>,
+    /// Those that `validation` does not hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    /// What the policy changed for the next attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<NextAttempt>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denials: Vec<Denial>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub concerns: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+}
+
+/// About how much of an instance's inputs, prompts, outputs and logs to give. Errors come whole.
+#[derive(Debug, Clone, Copy)]
+pub struct Allowance {
+    pub bytes: usize,
+}
+
+impl Allowance {
+    pub const WHOLE: Self = Self { bytes: usize::MAX };
+    /// Enough to tell what a text is.
+    const LEAST_BYTES: usize = 160;
+
+    /// For each of so many things.
+    pub(super) fn shared_by(self, count: usize) -> Self {
+        Self { bytes: self.bytes / count.max(1) }
+    }
+
+    /// Keeps both ends, since a prompt's feedback and a log's error come last.
+    pub(super) fn clip(self, text: String) -> String {
+        let half = self.bytes.max(Self::LEAST_BYTES) / 2;
+        if text.len() <= half * 2 {
+            return text;
+        }
+        let (head, tail) =
+            (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+        format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+    }
+
+    fn clip_value(self, value: Value) -> Value {
+        let text = as_text(&value);
+        if text.len() <= self.bytes.max(Self::LEAST_BYTES) { value } else { self.clip(text).into() }
+    }
+
+    fn most_steps(self) -> usize {
+        (self.bytes / Self::LEAST_BYTES).max(4)
+    }
+}
+
+/// Text as it is, and anything else as JSON.
+pub(super) fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Instance<'_> {
+    pub fn detail(&self, allowance: Allowance) -> anyhow::Result<Detail> {
+        let past = self.past;
+        let share = allowance.shared_by(past.attempts.len() + 1);
+        let inputs = || past.started.inputs.iter().flatten();
+        let for_input = share.shared_by(inputs().count());
+        let input = |(name, stored): (&String, _)| {
+            Ok((name.clone(), for_input.clip_value(self.run.load(stored)?)))
+        };
+        let attempts = past.attempts.iter().zip(1..);
+        let files = past.ended.as_ref().and_then(|ended| ended.files.as_ref());
+        Ok(Detail {
+            inputs: inputs().map(input).collect::<anyhow::Result<_>>()?,
+            attempts: attempts
+                .map(|(attempt, number)| self.attempt(attempt, number, share))
+                .collect::<anyhow::Result<_>>()?,
+            artefact_path: files.map(|[artefact, _]| artefact.clone()),
+            reused_from: past.started.reused_from.clone(),
+        })
+    }
+
+    fn attempt(
+        &self,
+        past: &PastAttempt,
+        number: usize,
+        allowance: Allowance,
+    ) -> anyhow::Result<AttemptView> {
+        let (run, ended, quarter) = (self.run, past.ended.as_ref(), allowance.shared_by(4));
+        let mut effects = Vec::new();
+        if let Some((owner, _)) = past.bundled.as_ref().filter(|(owner, _)| *owner != past.line) {
+            run.gather_effects(*owner, &mut effects);
+            effects.retain(|effect| effect.request.at.call.starts_with("bundle"));
+        }
+        run.gather_effects(past.line, &mut effects);
+        let left_out = effects.len().saturating_sub(allowance.most_steps());
+        let for_step = allowance.shared_by(effects.len() - left_out);
+        let steps = effects[left_out..].iter().map(|effect| self.step(effect, for_step));
+
+        let mut report = ended.map(|ended| ended.report.clone()).unwrap_or_default();
+        report.errors.retain(|error| !report.validation.iter().any(|it| it.errors.contains(error)));
+        let start_ms = run.clock.at(past.started.at);
+        let next = ended.and_then(|ended| ended.next.as_ref());
+        let mut next: Option<NextAttempt> =
+            next.map(|next| anyhow::Ok(serde_json::from_value(run.load(next)?)?)).transpose()?;
+        if let Some(next) = &mut next {
+            next.feedback = next.feedback.take().map(|feedback| quarter.clip(feedback));
+        }
+        Ok(AttemptView {
+            number,
+            tier: past.started.tier.clone(),
+            ended: ended.is_some(),
+            span: match ended {
+                Some(_) => Span { start_ms, duration_ms: report.duration_ms },
+                None => Span::between(start_ms, run.clock.end()),
+            },
+            usage: report.notes.usage,
+            steps: steps.collect::<anyhow::Result<_>>()?,
+            steps_left_out: (left_out > 0).then_some(left_out),
+            output: run.text(ended.and_then(|ended| ended.output.as_ref()), allowance)?,
+            validation: report.validation,
+            failure: report.failure,
+            errors: report.errors,
+            decision: report.decision,
+            next,
+            denials: report.notes.denials,
+            concerns: report.notes.concerns,
+            log: run.text(ended.and_then(|ended| ended.log.as_ref()), quarter)?,
+        })
+    }
+}
+
+impl Run {
+    fn text(&self, stored: Option<&Stored>, room: Allowance) -> anyhow::Result<Option<String>> {
+        stored.map(|stored| Ok(room.clip(as_text(&self.load(stored)?)))).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_keeps_both_ends_and_whole_characters() {
+        let text = format!("x{}z", "é".repeat(500));
+        let clipped = Allowance { bytes: 200 }.clip(text.clone());
+        let part = "é".repeat(49);
+        assert_eq!(clipped, format!("x{part}\n[… 804 bytes left out …]\n{part}z"));
+        assert_eq!(Allowance::WHOLE.clip(text.clone()), text);
+    }
+}

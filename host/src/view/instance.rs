@@ -1,0 +1,208 @@
+//! One instance in brief, and the walk through all that it did.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use serde::Serialize;
+
+use super::{Detail, Run, State};
+use crate::backend::Usage;
+use crate::event::Question;
+use crate::workspace::history::{PastEffect, PastInstance};
+use crate::workspace::journal::{Kind, Line};
+
+#[derive(Debug, Serialize)]
+pub struct InstanceView {
+    /// Its line in the journal.
+    pub id: Line,
+    /// For example `map[3]`, or `map[3]/child` for a child task.
+    pub name: String,
+    pub status: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Of its latest attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<String>,
+    pub attempt_count: usize,
+    /// Its result was taken from another run, so it took no time and cost nothing here.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
+    #[serde(flatten)]
+    pub span: Option<Span>,
+    #[serde(flatten)]
+    pub spending: Spending,
+    #[serde(flatten)]
+    pub detail: Option<Detail>,
+}
+
+/// On the run's own clock, which leaves out the time between its sessions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Span {
+    pub start_ms: u64,
+    pub duration_ms: u64,
+}
+
+/// What model calls used, those of child tasks included.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Spending {
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub usage_by_tier: BTreeMap<String, Usage>,
+}
+
+impl Span {
+    pub(super) fn between(start_ms: u64, end_ms: u64) -> Self {
+        Self { start_ms, duration_ms: end_ms.saturating_sub(start_ms) }
+    }
+
+    pub(super) fn end_ms(self) -> u64 {
+        self.start_ms.saturating_add(self.duration_ms)
+    }
+
+    pub(super) fn joined(self, other: Self) -> Self {
+        Self::between(self.start_ms.min(other.start_ms), self.end_ms().max(other.end_ms()))
+    }
+}
+
+impl Spending {
+    fn add(&mut self, tier: &str, usage: Usage) {
+        if !usage.is_empty() {
+            self.usage += usage;
+            *self.usage_by_tier.entry(tier.to_owned()).or_default() += usage;
+        }
+    }
+}
+
+impl AddAssign<&Self> for Spending {
+    fn add_assign(&mut self, other: &Self) {
+        other.usage_by_tier.iter().for_each(|(tier, &usage)| self.add(tier, usage));
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Instance<'a> {
+    pub run: &'a Run,
+    pub past: &'a PastInstance,
+    pub name: String,
+}
+
+/// The `began` line of an effect that holds further effects or child tasks.
+pub(super) fn scope_of(effect: &PastEffect) -> Option<Line> {
+    // What it holds comes after it, so no journal can make a walk go round.
+    effect.began.filter(|&scope| effect.request.kind.encloses() && scope > effect.request.at.owner)
+}
+
+pub(super) fn indexed(task: &str, index: Option<usize>) -> String {
+    index.map_or_else(|| task.to_owned(), |index| format!("{task}[{index}]"))
+}
+
+impl<'a> Instance<'a> {
+    pub fn view(&self) -> InstanceView {
+        let (past, clock) = (self.past, &self.run.clock);
+        let reused = past.started.reused_from.is_some();
+        let end = past.ended.as_ref().map_or_else(|| clock.end(), |ended| clock.at(ended.at));
+        InstanceView {
+            id: past.line,
+            name: self.name.clone(),
+            status: self.state(),
+            reason: self
+                .flaw()
+                .or(past.ended.as_ref().and_then(|ended| ended.reason.as_ref()))
+                .cloned(),
+            tier: past.attempts.last().map(|attempt| attempt.started.tier.clone()),
+            attempt_count: past.attempts.len(),
+            reused,
+            span: (!reused).then(|| Span::between(clock.at(past.started.at), end)),
+            spending: self.spending(),
+            detail: None,
+        }
+    }
+
+    /// What the audit found wrong with its files, after it had completed.
+    pub fn flaw(&self) -> Option<&'a String> {
+        self.run.flaws.get(&self.name)
+    }
+
+    fn state(&self) -> State {
+        match &self.past.ended {
+            Some(_) if self.flaw().is_some() => State::Failed,
+            Some(ended) => ended.status.into(),
+            None if self.questions().is_empty() => self.run.state.of_unfinished(),
+            None => State::Waiting,
+        }
+    }
+
+    /// A call that a bundle shared counts for the instance that made it.
+    fn spending(&self) -> Spending {
+        let mut spending = Spending::default();
+        if self.past.started.reused_from.is_some() {
+            return spending;
+        }
+        for effect in self.effects() {
+            if let Some((via, ended)) = effect.request.via.as_ref().zip(effect.ended.as_ref()) {
+                spending.add(&via.tier, ended.notes.usage);
+            }
+            self.children_of(effect).for_each(|child| spending += &child.spending());
+        }
+        spending
+    }
+
+    /// The open ones, its children's included.
+    pub fn questions(&self) -> Vec<Question> {
+        let mut questions = Vec::new();
+        if self.past.ended.is_some() {
+            return questions;
+        }
+        for effect in self.effects().into_iter().filter(|effect| effect.ended.is_none()) {
+            questions.extend(self.question(effect));
+            questions.extend(self.children_of(effect).flat_map(|child| child.questions()));
+        }
+        questions
+    }
+
+    fn question(&self, effect: &PastEffect) -> Option<Question> {
+        let request = Some(&effect.request).filter(|request| request.kind == Kind::Question)?;
+        let mut asked = self.run.load(&request.request).ok()?;
+        asked.as_object_mut()?.insert("task".to_owned(), self.name.as_str().into());
+        serde_json::from_value(asked).ok()
+    }
+
+    /// Those of every attempt, in order. A later attempt may use a name again.
+    pub fn children(&self) -> Vec<Self> {
+        self.effects().into_iter().flat_map(|effect| self.children_of(effect)).collect()
+    }
+
+    pub fn children_of(&self, effect: &PastEffect) -> impl Iterator<Item = Self> {
+        let run = self.run;
+        let children = scope_of(effect).into_iter().flat_map(move |scope| {
+            run.history.instances(Some(scope)).filter(move |child| child.line > scope)
+        });
+        children.map(move |past| {
+            let name = format!("{}/{}", self.name, indexed(&past.started.task, past.started.index));
+            Self { run, past, name }
+        })
+    }
+
+    /// Its own and its agents', but not its children's.
+    fn effects(&self) -> Vec<&'a PastEffect> {
+        let attempts = self.past.attempts.iter().map(|attempt| attempt.line);
+        let mut effects = Vec::new();
+        for owner in std::iter::once(self.past.line).chain(attempts) {
+            self.run.gather_effects(owner, &mut effects);
+        }
+        effects
+    }
+}
+
+impl Run {
+    /// Adds the effects of an attempt or an enclosing effect, each before those within it.
+    pub(super) fn gather_effects<'a>(&'a self, owner: Line, effects: &mut Vec<&'a PastEffect>) {
+        for effect in self.history.tapes(owner).flat_map(|(_, tape)| &tape.effects) {
+            effects.push(effect);
+            if let Some(scope) = scope_of(effect) {
+                self.gather_effects(scope, effects);
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! A project's runs, each from the two ends of its journal.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Run, RunState};
+use crate::workspace::journal::Entry;
+use crate::workspace::{JOURNAL, history, runs};
+
+/// Holds an `ended` line, unless its reason is very long.
+const TAIL_BYTES: u64 = 8192;
+
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    pub workspace: PathBuf,
+    pub plan: String,
+    /// `None` if the journal is damaged.
+    pub status: Option<RunState>,
+    pub started_at: Timestamp,
+    pub tasks: usize,
+}
+
+/// The runs in the project's default folder, newest first.
+pub fn list(project: &Path) -> Vec<Listed> {
+    let listed = |workspace: PathBuf| {
+        let started = history::opening(&workspace).ok()?;
+        let status = match last_entry(&workspace) {
+            Ok(Entry::Ended { status, .. }) => Some(status.into()),
+            _ => Run::open(&workspace).ok().map(|run| run.state),
+        };
+        let (plan, started_at, tasks) = (started.plan_name, started.at, started.tasks.len());
+        Some(Listed { workspace, plan, status, started_at, tasks })
+    };
+    runs::list(project).into_iter().rev().filter_map(listed).collect()
+}
+
+fn last_entry(workspace: &Path) -> io::Result<Entry> {
+    let (mut file, mut tail) = (File::open(workspace.join(JOURNAL))?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    file.read_to_end(&mut tail)?;
+    let line = tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
+    Ok(serde_json::from_slice(line.unwrap_or_default())?)
+}

@@ -1,0 +1,86 @@
+//! Runs and plans as people see them: for `show`, `graph` and the page.
+//!
+//! A run is read from its journal alone, and nothing is changed. So it may be running, or may have
+//! crashed. What is serialised here is `show --json`: add, but never rename.
+
+mod clock;
+mod detail;
+pub mod graph;
+mod instance;
+mod listing;
+mod overview;
+pub mod page;
+mod state;
+mod step;
+mod task;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::Value;
+
+pub use detail::{Allowance, AttemptView, Detail};
+pub use instance::{InstanceView, Span, Spending};
+pub use listing::{Listed, list};
+pub use overview::Overview;
+pub use state::{RunState, State};
+pub use step::Step;
+pub use task::{TaskReading, TaskView};
+
+use crate::plan::{self, Diagnostics, Plan, Settings};
+use crate::workspace::history::History;
+use crate::workspace::journal::{Portable, Stored};
+use crate::{paths, workspace};
+use clock::Clock;
+
+/// A run as it stood when it was opened.
+pub struct Run {
+    path: PathBuf,
+    history: History,
+    portable: Portable,
+    /// As the latest session read it.
+    plan: Plan,
+    state: RunState,
+    clock: Clock,
+    /// What the audit found wrong, by the name of the instance.
+    flaws: HashMap<String, String>,
+}
+
+impl Run {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        History::expect_at(path)?;
+        let path = path.canonicalize()?;
+        let was_held = workspace::is_running(&path);
+        let history = History::load(&path)?;
+        let started = &history.started;
+        let state = match history.ended {
+            Some((_, status, _)) => status.into(),
+            // It may have ended or been resumed while its journal was read.
+            None if was_held || workspace::is_running(&path) => RunState::Running,
+            None => RunState::Crashed,
+        };
+        let portable = Portable::new(&paths::normalise(&path.join(&started.project_root)), &path);
+        let clock = Clock::of(&history, state);
+        let flaws = history.reporting_errors.iter().map(|error| {
+            let flaw = format!("{} is {}", error.expected_path.display(), error.reason);
+            (instance::indexed(&error.task_id, error.foreach_index), flaw)
+        });
+        let flaws = flaws.collect();
+        let mut run = Self { path, history, portable, plan: Plan::default(), state, clock, flaws };
+        run.plan = run.recorded_plan().context("cannot read the run's plan")?;
+        Ok(run)
+    }
+
+    /// Whatever can be read of it: the checks may have refused it.
+    fn recorded_plan(&self) -> anyhow::Result<Plan> {
+        let (text, ignored) = (self.load(&self.history.started.plan)?, &mut Diagnostics::default());
+        let document = plan::read(text.as_str().unwrap_or_default(), u64::MAX, ignored);
+        let plan = document.map(|document| plan::parse(&document, &Settings::default(), ignored));
+        Ok(plan.unwrap_or_default())
+    }
+
+    fn load(&self, stored: &Stored) -> anyhow::Result<Value> {
+        Ok(self.portable.decode(self.history.blobs.load(stored)?))
+    }
+}

@@ -1,0 +1,70 @@
+//! A whole run, task by task.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::instance::Instance;
+use super::{Run, RunState, Spending, TaskView};
+use crate::event::Question;
+
+#[derive(Debug, Serialize)]
+pub struct Overview {
+    pub plan: String,
+    pub workspace: PathBuf,
+    pub status: RunState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub started_at: Timestamp,
+    /// Without the time between its sessions.
+    pub duration_ms: u64,
+    /// Its `usage` also counts what a later session did again, and so may exceed the tiers' sum.
+    #[serde(flatten)]
+    pub spending: Spending,
+    /// The task that ended last, after the dependency that ended last, and so on to the start.
+    pub critical_path: Vec<String>,
+    /// The open ones.
+    pub questions: Vec<Question>,
+    pub tasks: Vec<TaskView>,
+}
+
+impl Run {
+    pub fn overview(&self) -> Overview {
+        let (mut tasks, mut questions) = (Vec::new(), Vec::new());
+        for task in self.tasks() {
+            tasks.push(task.view(&task.instance_views()));
+            questions.extend(task.instances.iter().flat_map(Instance::questions));
+        }
+        let mut spending = Spending::default();
+        tasks.iter().for_each(|task| spending += &task.spending);
+        Overview {
+            plan: self.history.started.plan_name.clone(),
+            workspace: self.path.clone(),
+            status: self.state,
+            reason: self.history.ended.as_ref().and_then(|(_, _, reason)| reason.clone()),
+            started_at: self.history.first_started_at,
+            duration_ms: self.clock.end(),
+            spending: Spending { usage: self.history.spent, ..spending },
+            critical_path: critical_path(&tasks),
+            questions,
+            tasks,
+        }
+    }
+}
+
+fn critical_path(tasks: &[TaskView]) -> Vec<String> {
+    // Of two that ended in one millisecond, the later wave ended later.
+    let end = |task: &&TaskView| (task.span.map(|span| span.end_ms()), task.wave);
+    let timed = || tasks.iter().filter(|task| task.span.is_some());
+    let mut unvisited: HashMap<_, _> = timed().map(|task| (&task.id, task)).collect();
+    let (mut path, mut next) = (Vec::new(), timed().max_by_key(end));
+    while let Some(task) = next {
+        unvisited.remove(&task.id);
+        path.push(task.id.clone());
+        next = task.depends_on.iter().filter_map(|id| unvisited.get(id).copied()).max_by_key(end);
+    }
+    path.reverse();
+    path
+}

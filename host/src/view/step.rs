@@ -1,0 +1,135 @@
+//! An effect in words: what a plugin asked for, and what came of it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::detail::as_text;
+use super::instance::Instance;
+use super::{Allowance, InstanceView};
+use crate::backend::Usage;
+use crate::text;
+use crate::workspace::history::PastEffect;
+use crate::workspace::journal::{Kind, Stored};
+
+const MAX_SUBJECT_BYTES: usize = 300;
+
+#[derive(Debug, Serialize)]
+pub struct Step {
+    /// The call that it was part of, such as `skill` or `validator.judge.0`.
+    pub call: String,
+    pub kind: Kind,
+    /// The tier, path, command or URL.
+    pub subject: String,
+    pub ended: bool,
+    /// For example a prompt and its reply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<InstanceView>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Text {
+    pub label: &'static str,
+    pub text: String,
+}
+
+impl Step {
+    pub fn is_to_model(&self) -> bool {
+        matches!(self.kind, Kind::Model | Kind::AgentProgram)
+    }
+}
+
+impl Instance<'_> {
+    pub fn step(&self, effect: &PastEffect, allowance: Allowance) -> anyhow::Result<Step> {
+        let (kind, ended) = (effect.request.kind, effect.ended.as_ref());
+        let request = self.run.load(&effect.request.request)?;
+        // Of the rest only an error is shown, and that is never a blob.
+        let result = ended
+            .and_then(|ended| ended.result.as_ref())
+            .filter(|result| kind.is_costly() || matches!(result, Stored::Value(_)));
+        let result = result.map(|result| self.run.load(result)).transpose()?.unwrap_or_default();
+
+        let mut texts = texts(kind, &request, &result["Ok"]);
+        texts.retain(|(_, text)| !text.trim().is_empty());
+        let share = allowance.shared_by(texts.len());
+        Ok(Step {
+            call: effect.request.at.call.clone(),
+            kind,
+            subject: text::clip(&subject(kind, &request), MAX_SUBJECT_BYTES).into_owned(),
+            ended: ended.is_some(),
+            texts: (texts.into_iter())
+                .map(|(label, text)| Text { label, text: share.clip(text) })
+                .collect(),
+            error: result["Err"]["message"].as_str().map(str::to_owned),
+            usage: ended.map(|ended| ended.notes.usage).unwrap_or_default(),
+            children: self.children_of(effect).map(|child| child.view()).collect(),
+        })
+    }
+}
+
+/// A field that may be absent.
+fn field(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::Object(fields) if fields.contains_key("base64") => "[binary]".to_owned(),
+        other => as_text(other),
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn subject(kind: Kind, request: &Value) -> String {
+    match kind {
+        Kind::Model | Kind::AgentProgram | Kind::AgentLoop => field(&request["tier"]),
+        Kind::Process => {
+            let word = |word| text::shell_word(&field(word)).into_owned();
+            items(&request["argv"]).map(word).collect::<Vec<_>>().join(" ")
+        }
+        Kind::Http => format!("{} {}", field(&request["method"]), field(&request["url"])),
+        Kind::Write => field(&request["path"]),
+        Kind::Question => field(&request["id"]),
+        Kind::Secret => field(request.get("variable").unwrap_or(request)),
+        Kind::Tasks | Kind::Check => text::count(items(&request["tasks"]).count(), "task"),
+        _ => field(request),
+    }
+}
+
+fn texts(kind: Kind, request: &Value, result: &Value) -> Vec<(&'static str, String)> {
+    match kind {
+        Kind::Model => {
+            let mut texts = vec![
+                ("system", field(&request["opening"]["system"])),
+                ("prompt", field(&request["turn"]["text"])),
+            ];
+            let results = items(&request["turn"]["tool_results"]);
+            texts.extend(results.map(|result| ("tool result", field(&result["content"]))));
+            texts.push(("reply", field(&result["text"])));
+            let call = |call: &Value| format!("{} {}", field(&call["name"]), call["input"]);
+            texts.extend(items(&result["tool_calls"]).map(|it| ("tool call", call(it))));
+            texts
+        }
+        Kind::AgentProgram => {
+            vec![("prompt", field(&request["prompt"])), ("reply", field(&result["text"]))]
+        }
+        Kind::Process => vec![
+            ("stdin", field(&request["options"]["stdin"])),
+            ("stdout", field(&result["stdout"])),
+            ("stderr", field(&result["stderr"])),
+            ("exit code", field(&result["exit_code"])),
+        ],
+        Kind::Http => vec![
+            ("sent", field(&request["body"])),
+            ("status", field(&result["status"])),
+            ("received", field(&result["body"])),
+        ],
+        Kind::Question => vec![("question", field(&request["text"])), ("answer", field(result))],
+        _ => Vec::new(),
+    }
+}
