@@ -13,7 +13,7 @@ use super::unit::Unit;
 use crate::event;
 use crate::halt::Stop;
 use crate::jobs::{Priority, Slot};
-use crate::plan::TaskIndex;
+use crate::plan::{Mode, TaskIndex};
 use crate::schedule::{Command, Ending, Event, Node, Scheduler, Tally};
 use crate::workspace::Written;
 use crate::workspace::journal::{Entry, TaskEnded};
@@ -101,6 +101,7 @@ fn node(stage: &Stage, index: TaskIndex) -> Node {
     Node {
         dependencies: task.dependencies().collect(),
         shape,
+        will_be_inline: task.dispatch.as_ref().is_some_and(|it| it.mode == Mode::Inline),
         max_failed: if tolerates { task.max_failed } else { 0 },
     }
 }

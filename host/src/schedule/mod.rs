@@ -18,6 +18,8 @@ pub struct Node {
     pub dependencies: Vec<TaskIndex>,
     /// `None` if it must be [expanded](Command::Expand) first.
     pub shape: Option<Shape>,
+    /// Its shape will be inline, so it keeps its place in the lane while it is expanded.
+    pub will_be_inline: bool,
     pub max_failed: usize,
 }
 
@@ -187,6 +189,7 @@ impl Scheduler {
             Event::SlotFree => self.start_unit(),
             Event::Expanded(task, shape) => {
                 self.in_flight -= 1;
+                self.lane_queue.remove(&task);
                 if let Some(shape) = shape {
                     let unblocked = self.begin(task, shape);
                     self.advance(unblocked);
@@ -212,6 +215,7 @@ impl Scheduler {
             } else {
                 self.states[task] = State::Expanding;
                 self.in_flight += 1;
+                self.lane_queue.extend(self.nodes[task].will_be_inline.then_some(task));
                 self.commands.push(Command::Expand(task));
             }
         }
@@ -335,11 +339,13 @@ impl Scheduler {
     }
 
     fn pass_lane(&mut self) {
-        // An owner between two units will never start the next, and must not hold up the others.
-        if let Some(owner) = self.lane_owner.filter(|_| self.is_stopping())
+        // An owner that waits for a job slot gives way: the returning task may hold the last one.
+        if let Some(owner) = self.lane_owner.filter(|_| !self.lane_returning.is_empty())
             && matches!(self.states[owner], State::Running(Progress { live: 0, .. }))
         {
             self.lane_owner = None;
+            self.ready.retain(|&task| task != owner);
+            self.lane_queue.insert(owner);
         }
         if self.lane_owner.is_some() {
             return;
@@ -347,9 +353,11 @@ impl Scheduler {
         if let Some(task) = self.lane_returning.pop_front() {
             self.lane_owner = Some(task);
             self.commands.push(Command::Continue(task));
-        } else if let Some(task) =
-            (!self.is_stopping()).then(|| self.lane_queue.pop_first()).flatten()
+        } else if let Some(&task) = self.lane_queue.first()
+            && self.states[task] != State::Expanding
+            && !self.is_stopping()
         {
+            self.lane_queue.remove(&task);
             self.lane_owner = Some(task);
             self.ready.push_back(task);
         }

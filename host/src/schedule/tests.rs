@@ -121,6 +121,20 @@ fn a_task_that_asks_lends_the_lane_and_gets_it_back_first() {
 
 /// Those that wait for the lane may be why the driver has no room to start another.
 #[test]
+fn an_inline_task_keeps_its_turn_while_it_is_expanded() {
+    let steps: &[(_, &[_])] = &[
+        (SlotFree, &[]),
+        (Expanded(0, Some(Shape { units: 1, order: Inline })), &[]),
+        (SlotFree, &[start(0, 0)]),
+        (UnitEnded(0, OK), &[End(0, Completed)]),
+        (SlotFree, &[start(1, 0)]),
+        (UnitEnded(1, OK), &[End(1, Completed)]),
+    ];
+    let fan_out = Node { will_be_inline: true, ..Node::default() };
+    check(&[fan_out, node(&[], 1, Inline)], &[Expand(0)], steps);
+}
+
+#[test]
 fn a_task_that_has_not_begun_does_not_keep_the_lane_from_one_that_has() {
     let steps: &[(_, &[_])] = &[
         (SlotFree, &[start(0, 0)]),

@@ -30,7 +30,9 @@ fn scripts(outcomes: &[Tally]) -> impl Strategy<Value = Vec<Script>> + use<> {
                 let dependencies = picks.map(|pick| *pick.get(earlier)).collect();
                 let shape = Shape { units: units.len(), order };
                 let known = bool::then_some(is_known, shape);
-                Script { node: Node { dependencies, shape: known, max_failed }, shape, units }
+                let will_be_inline = order == Inline && task % 2 == 0;
+                let node = Node { dependencies, shape: known, will_be_inline, max_failed };
+                Script { node, shape, units }
             };
             tasks.into_iter().enumerate().map(script).collect()
         },
