@@ -59,6 +59,19 @@ pub fn split_glob(glob: &str) -> (&str, Option<&str>) {
     (base, Some(rest))
 }
 
+/// A glob for exactly `path`, which also survives being trimmed, or having `~` expanded.
+pub fn escape(path: &str) -> String {
+    let mut glob = globset::escape(path).replace('\\', r"\\");
+    if let Some(last) = glob.chars().next_back().filter(|last| last.is_whitespace()) {
+        glob.pop();
+        glob.extend(['{', last, '}']);
+    }
+    if glob.starts_with(|first: char| first == '~' || first.is_whitespace()) {
+        glob.insert_str(0, "./");
+    }
+    glob
+}
+
 /// Compiles a glob in which `*` stays within one folder.
 pub fn compile_glob(glob: &str) -> Result<globset::GlobMatcher, String> {
     if glob.len() > MAX_BYTES || glob.matches('{').count() > MAX_BRACES {

@@ -56,7 +56,7 @@ impl Paths {
     /// Exactly `path`, which is absolute.
     pub fn exactly(path: &Path, project: &Path) -> Self {
         let base = paths::shorten(path, project).to_owned();
-        Self { text: globset::escape(&base.to_string_lossy()), base, below: None }
+        Self { text: paths::escape(&base.to_string_lossy()), base, below: None }
     }
 
     /// `*` stands for the whole kind.
@@ -70,7 +70,7 @@ impl Paths {
 
     /// The same paths for a program that knows only globs.
     pub fn as_globs(&self) -> Vec<String> {
-        let base = globset::escape(&self.base.to_string_lossy());
+        let base = paths::escape(&self.base.to_string_lossy());
         let below = |glob: &str| Path::new(&base).join(glob).display().to_string();
         match &self.below {
             Some(glob) => vec![below(glob.glob().glob())],
@@ -89,6 +89,18 @@ impl Paths {
         let mut path = self.base(project);
         path.extend(self.below.as_ref().map(|below| below.glob().glob()));
         path
+    }
+
+    /// It may say no to a glob that is in fact covered, but never yes to one that is not.
+    fn includes(&self, other: &Self, project: &Path) -> bool {
+        let globs = self.below.as_ref().zip(other.below.as_ref());
+        // As text, `**` matches `*`, and `*` matches `?`, though each stands for more.
+        let may_stand_for_more = globs.is_some_and(|(own, other)| {
+            let (own, other) = (own.glob().glob(), other.glob().glob());
+            let is_any_depth = own.starts_with("**") && own.matches('/').count() <= 1;
+            own.contains(['?', '[']) || (other.contains("**") && !is_any_depth)
+        });
+        self == other || (!may_stand_for_more && self.contains(&other.as_path(project), project))
     }
 
     fn contains(&self, path: &Path, project: &Path) -> bool {
@@ -113,7 +125,7 @@ impl Grant {
     fn covers(&self, need: &Self, project: &Path) -> bool {
         match (self, need) {
             (Self::Read(given), Self::Read(need)) | (Self::Write(given), Self::Write(need)) => {
-                given == need || given.contains(&need.as_path(project), project)
+                given.includes(need, project)
             }
             (
                 Self::Mount { folder, writable },

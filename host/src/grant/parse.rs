@@ -61,8 +61,8 @@ fn parse_paths(glob: &str) -> Result<Paths, String> {
 
 fn parse_mount(text: &str) -> Result<Grant, String> {
     let writable = text.strip_suffix(":rw");
-    let folder = parse_paths(writable.or(text.strip_suffix(":ro")).unwrap_or(text))?;
-    if folder.below.is_some() {
+    let folder = parse_paths(writable.or(text.strip_suffix(":ro")).unwrap_or(text).trim_end())?;
+    if folder.below.is_some() || folder.text.is_empty() {
         return Err("name one folder, not a glob".into());
     }
     Ok(Grant::Mount { folder, writable: writable.is_some() })
@@ -94,7 +94,9 @@ impl fmt::Display for Grant {
             Self::Read(paths) => write!(f, "read:{}", paths.text),
             Self::Write(paths) => write!(f, "write:{}", paths.text),
             Self::Mount { folder, writable } => {
-                write!(f, "mount:{}{}", folder.text, if *writable { ":rw" } else { "" })
+                let is_ambiguous = folder.text.ends_with(":ro") || folder.text.ends_with(":rw");
+                let access = if is_ambiguous { ":ro" } else { "" };
+                write!(f, "mount:{}{}", folder.text, if *writable { ":rw" } else { access })
             }
             Self::Run(prefix) if prefix.is_empty() => f.write_str("run:*"),
             Self::Run(prefix) => write!(f, "run:{}", prefix.join(" ")),
