@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -10,6 +11,27 @@ use crate::config::PrivateDir;
 use crate::digest::Digest;
 
 const KIND: &str = "components";
+
+/// What wasmtime compiled, and nothing else.
+pub struct NativeCode(Place);
+
+enum Place {
+    File(PathBuf),
+    Memory(Vec<u8>),
+}
+
+impl NativeCode {
+    #[allow(unsafe_code)]
+    pub fn load(&self, engine: &Engine) -> wasmtime::Result<Component> {
+        match &self.0 {
+            // SAFETY: The folder is the user's alone, no grant reaches it, and its files are only
+            // ever replaced by rename.
+            Place::File(path) => unsafe { Component::deserialize_file(engine, path) },
+            // SAFETY: It comes straight from the compiler.
+            Place::Memory(code) => unsafe { Component::deserialize(engine, code) },
+        }
+    }
+}
 
 /// The place of one component's native code, which ends in its checksum.
 pub struct Entry<'a> {
@@ -27,22 +49,17 @@ impl<'a> Entry<'a> {
     }
 
     /// `None` if it is missing or damaged, or if someone else could have written it.
-    pub fn load(&self) -> Option<Component> {
+    pub fn find(&self) -> Option<NativeCode> {
         let path = self.folder.path(KIND, self.key).ok()?;
         fs::read(&path).ok()?.split_last_chunk().filter(|(code, sum)| checksum(code) == **sum)?;
-        // SAFETY: This is native code, so it must be what `serialize` gave. The folder is the
-        // user's alone, no grant reaches it, and its files are only ever replaced by rename.
-        #[allow(unsafe_code)]
-        let component = unsafe { Component::deserialize_file(self.engine, path) };
-        component.ok()
+        Some(NativeCode(Place::File(path)))
     }
 
-    /// Failing is no error: without a cache planbox is only slower to start.
-    pub fn store(&self, component: &Component) {
-        if let Ok(mut code) = component.serialize() {
-            code.extend(checksum(&code));
-            _ = self.folder.write(KIND, self.key, &code);
-        }
+    pub fn compile(&self, wasm: &[u8]) -> wasmtime::Result<NativeCode> {
+        let code = self.engine.precompile_component(wasm)?;
+        // Without a cache planbox is only slower to start.
+        _ = self.folder.write(KIND, self.key, &[&code[..], &checksum(&code)].concat());
+        Ok(NativeCode(Place::Memory(code)))
     }
 }
 

@@ -12,6 +12,7 @@ pub use super::bindings::exports::planbox::plugin::validator::Verdict;
 pub use super::bindings::planbox::plugin::types::Outcome;
 use super::bindings::planbox::plugin::types::Problem;
 use super::link::Linkers;
+use super::pool::Pool;
 use super::store::{self, State};
 use super::wasi;
 use crate::capability::{self, Call, Fatal, Fault};
@@ -19,8 +20,14 @@ use crate::plugin::Role;
 
 type Answer<T> = Result<T, Problem>;
 
-/// A compiled and linked component. Each export is optional, so more can be added later.
+/// A compiled and linked component.
 pub struct Component {
+    exports: Exports,
+    pooled: Option<(Arc<Pool>, Exports)>,
+}
+
+/// Each is optional, so more can be added later.
+struct Exports {
     linked: InstancePre<State>,
     uses_wasi: bool,
     run: Option<Export<Answer<Outcome>>>,
@@ -59,11 +66,8 @@ impl<R: Lift> Export<R> {
     }
 }
 
-impl Component {
-    pub(super) fn new(
-        component: &wasmtime::component::Component,
-        linkers: &Linkers,
-    ) -> anyhow::Result<Self> {
+impl Exports {
+    fn new(component: &wasmtime::component::Component, linkers: &Linkers) -> anyhow::Result<Self> {
         let (linked, uses_wasi) = linkers.link(component)?;
         Ok(Self {
             run: Export::find::<(&str,)>(&linked, "skill", "run")?,
@@ -76,26 +80,40 @@ impl Component {
             uses_wasi,
         })
     }
+}
+
+impl Component {
+    pub(super) fn new(
+        component: &wasmtime::component::Component,
+        linkers: &Linkers,
+        pooled: Option<(&Arc<Pool>, wasmtime::component::Component)>,
+    ) -> anyhow::Result<Self> {
+        let exports = Exports::new(component, linkers)?;
+        let pooled = pooled.map(|(pool, component)| {
+            Exports::new(&component, &pool.linkers).map(|exports| (Arc::clone(pool), exports))
+        });
+        Ok(Self { exports, pooled: pooled.transpose()? })
+    }
 
     pub fn serves(&self, role: Role) -> bool {
         match role {
-            Role::Skill => self.run.is_some(),
-            Role::Validator => self.check.is_some(),
-            Role::Policy => self.decide.is_some(),
-            Role::Helper => self.apply.is_some(),
+            Role::Skill => self.exports.run.is_some(),
+            Role::Validator => self.exports.check.is_some(),
+            Role::Policy => self.exports.decide.is_some(),
+            Role::Helper => self.exports.apply.is_some(),
         }
     }
 
     pub fn runs_bundles(&self) -> bool {
-        self.run_bundle.is_some()
+        self.exports.run_bundle.is_some()
     }
 
     pub fn captures_baseline(&self) -> bool {
-        self.capture.is_some()
+        self.exports.capture.is_some()
     }
 
     pub async fn run(&self, call: &Arc<Call>, inputs: &str) -> Result<Outcome, Fault> {
-        outcome(call, self.invoke(&self.run, call, (inputs,)).await?)
+        outcome(call, self.invoke(|it| &it.run, call, (inputs,)).await?)
     }
 
     pub async fn run_bundle(
@@ -105,7 +123,7 @@ impl Component {
         items: &[String],
     ) -> Result<Vec<Result<Outcome, Fault>>, Fatal> {
         Ok(self
-            .invoke(&self.run_bundle, call, (key, items))
+            .invoke(|it| &it.run_bundle, call, (key, items))
             .await?
             .into_iter()
             .map(|answer| outcome(call, answer))
@@ -118,7 +136,7 @@ impl Component {
         output: &str,
         config: &str,
     ) -> Result<Verdict, Fault> {
-        let verdict = self.invoke(&self.check, call, (output, config)).await??;
+        let verdict = self.invoke(|it| &it.check, call, (output, config)).await??;
         if let Verdict::Pass(accepted) = &verdict {
             accepted
                 .text
@@ -130,7 +148,7 @@ impl Component {
     }
 
     pub async fn capture(&self, call: &Arc<Call>, config: &str) -> Result<String, Fault> {
-        let state = self.invoke(&self.capture, call, (config,)).await??;
+        let state = self.invoke(|it| &it.capture, call, (config,)).await??;
         within_limit(call, &state).map(|()| state)
     }
 
@@ -140,7 +158,7 @@ impl Component {
         failure: &Failure,
         config: &str,
     ) -> Result<Decision, Fault> {
-        Ok(self.invoke(&self.decide, call, (failure, config)).await??)
+        Ok(self.invoke(|it| &it.decide, call, (failure, config)).await??)
     }
 
     pub async fn apply(
@@ -149,13 +167,13 @@ impl Component {
         value: &str,
         argument: Option<&str>,
     ) -> Result<String, Fault> {
-        let result = self.invoke(&self.apply, call, (value, argument)).await??;
+        let result = self.invoke(|it| &it.apply, call, (value, argument)).await??;
         within_limit(call, &result).map(|()| result)
     }
 
     async fn invoke<P, R>(
         &self,
-        export: &Option<Export<R>>,
+        export: fn(&Exports) -> &Option<Export<R>>,
         call: &Arc<Call>,
         parameters: P,
     ) -> Result<R, Fatal>
@@ -163,13 +181,17 @@ impl Component {
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
-        let export = export
+        let seated =
+            self.pooled.as_ref().and_then(|(pool, it)| Some((it, Some(pool.free_seat()?))));
+        let (exports, _seat) = seated.unwrap_or((&self.exports, None));
+        let export = export(exports)
             .as_ref()
             .ok_or_else(|| Fatal::Crash("does not export this function".to_owned()))?;
-        let wasi = if self.uses_wasi { Some(Box::pin(wasi::context(call)).await?) } else { None };
-        let mut store = store::new(self.linked.engine(), call, wasi);
+        let wasi =
+            if exports.uses_wasi { Some(Box::pin(wasi::context(call)).await?) } else { None };
+        let mut store = store::new(exports.linked.engine(), call, wasi);
         let guest = async {
-            let instance = self.linked.instantiate_async(&mut store).await?;
+            let instance = exports.linked.instantiate_async(&mut store).await?;
             let function = instance.get_typed_func::<P, (R,)>(&mut store, export.0)?;
             function.call_async(&mut store, parameters).await
         };

@@ -28,6 +28,10 @@ impl Linkers {
         Ok(Self { plain, with_wasi: OnceLock::new() })
     }
 
+    pub fn engine(&self) -> &Engine {
+        self.plain.engine()
+    }
+
     /// Resolves the component's imports, and says whether any is WASI.
     pub fn link(&self, component: &Component) -> anyhow::Result<(InstancePre<State>, bool)> {
         let mut uses_wasi = false;

@@ -6,6 +6,7 @@ mod exports;
 mod imports;
 mod link;
 mod mounted;
+mod pool;
 mod store;
 mod wasi;
 
@@ -22,6 +23,8 @@ pub use exports::{Component, Decision, Failure, Outcome, Verdict};
 use crate::config::PrivateDir;
 use crate::digest::Digest;
 use crate::duration::Period;
+use link::Linkers;
+use pool::Pool;
 
 /// How long a guest computes before it yields to other tasks and has its limits looked at.
 const TICK: Duration = Duration::from_millis(10);
@@ -29,8 +32,8 @@ const TICK: Duration = Duration::from_millis(10);
 pub struct Sandbox(Arc<Compiler>);
 
 struct Compiler {
-    engine: Engine,
-    linkers: link::Linkers,
+    linkers: Linkers,
+    pool: Option<Arc<Pool>>,
     cache: PrivateDir,
 }
 
@@ -39,15 +42,9 @@ impl Sandbox {
         let mut config = Config::new();
         config.epoch_interruption(true);
         let engine = Engine::new(&config)?;
-
-        // A thread of its own, since busy guests may hold every thread of the async runtime.
-        let ticking = engine.weak();
-        std::thread::Builder::new().name("epoch".to_owned()).spawn(move || {
-            while let Some(()) = ticking.upgrade().map(|engine| engine.increment_epoch()) {
-                std::thread::sleep(TICK);
-            }
-        })?;
-        Ok(Self(Arc::new(Compiler { linkers: link::Linkers::new(&engine)?, engine, cache })))
+        let pool = Pool::new(config).ok().map(Arc::new);
+        keep_ticking(pool.iter().map(|pool| pool.engine()).chain([&engine]))?;
+        Ok(Self(Arc::new(Compiler { linkers: Linkers::new(&engine)?, pool, cache })))
     }
 
     /// Compiles `bytes`, whose digest this is, or takes the result from the cache.
@@ -61,10 +58,7 @@ impl Sandbox {
         let (done, result) = oneshot::channel();
         // Compilation cannot be cancelled. The runtime would wait for one of its own threads.
         std::thread::Builder::new().name("compile".to_owned()).spawn(move || {
-            let component = compiler.compile(&bytes, digest);
-            _ = done.send(
-                component.and_then(|component| Component::new(&component, &compiler.linkers)),
-            );
+            _ = done.send(compiler.load(&bytes, digest));
         })?;
         let result = tokio::time::timeout(time.0, result).await.ok();
         result.with_context(|| {
@@ -74,19 +68,29 @@ impl Sandbox {
 }
 
 impl Compiler {
-    fn compile(
-        &self,
-        bytes: &[u8],
-        digest: Digest,
-    ) -> anyhow::Result<wasmtime::component::Component> {
-        let cached = cache::Entry::new(&self.cache, &self.engine, digest);
-        if let Some(component) = cached.load() {
-            return Ok(component);
-        }
-        let component = wasmtime::component::Component::from_binary(&self.engine, bytes)
-            .map_err(anyhow::Error::from)
-            .context("it is not a valid component; build it again")?;
-        cached.store(&component);
-        Ok(component)
+    fn load(&self, wasm: &[u8], digest: Digest) -> anyhow::Result<Component> {
+        let engine = self.linkers.engine();
+        let cached = cache::Entry::new(&self.cache, engine, digest);
+        let loaded = |code: cache::NativeCode| Ok((code.load(engine)?, code));
+        let (component, code) = match cached.find().map(loaded) {
+            Some(Ok(found)) => found,
+            _ => (cached.compile(wasm).and_then(loaded))
+                .map_err(anyhow::Error::from)
+                .context("it is not a valid component; build it again")?,
+        };
+        let pooled = self.pool.as_ref().and_then(|pool| Some((pool, pool.admit(wasm, &code)?)));
+        Component::new(&component, &self.linkers, pooled)
     }
+}
+
+/// On a thread of its own, since busy guests may hold every thread of the async runtime.
+fn keep_ticking<'a>(engines: impl Iterator<Item = &'a Engine>) -> std::io::Result<()> {
+    let mut engines: Vec<_> = engines.map(Engine::weak).collect();
+    let tick = move || {
+        while !engines.is_empty() {
+            std::thread::sleep(TICK);
+            engines.retain(|engine| engine.upgrade().inspect(Engine::increment_epoch).is_some());
+        }
+    };
+    std::thread::Builder::new().name("epoch".to_owned()).spawn(tick).map(drop)
 }

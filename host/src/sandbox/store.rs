@@ -152,6 +152,9 @@ fn explain(error: &wasmtime::Error, limits: &Limits) -> Fatal {
     let cause = error.root_cause().to_string();
     match error.downcast_ref() {
         Some(Trap::StackOverflow) => Fatal::Crash("overflowed its stack".to_owned()),
+        Some(Trap::MemoryOutOfBounds) => {
+            Fatal::Crash("went out of bounds of its memory, as a stack overflow may".to_owned())
+        }
         Some(Trap::UnreachableCodeReached) => {
             Fatal::Crash("trapped, as a panic or an abort does".to_owned())
         }
