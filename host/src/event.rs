@@ -11,13 +11,11 @@ use crate::workspace::report::{PlanStatus, Status};
 
 /// Progress. `task` is a task's id and `instance` is one such as `map[3]`; those of child tasks
 /// follow their parent's after a `/`. All text may come from a plugin, and is unescaped.
-#[derive(Debug, Clone, Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub enum Event {
     /// What the static checks found, with the plan's text for showing each in place.
     Checked {
         problems: Vec<Problem>,
-        #[serde(skip)]
         source: String,
     },
     Started {
@@ -71,7 +69,7 @@ pub enum Event {
         reason: Option<String>,
         usage: Usage,
     },
-    /// An earlier session or run did this instance, but its result cannot be used.
+    /// An earlier launch or run did this instance, but its result cannot be used.
     RunsAgain {
         instance: String,
         why: String,

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::{TaskStatus, Usage};
+use serde::Serialize;
+
+use super::{Status, TaskStatus, Usage};
 use crate::{event, plan};
 
 /// Something that happened in a run.
@@ -11,7 +13,10 @@ use crate::{event, plan};
 /// A `task` is an id of the plan, and an `instance` is one such as `map[3]`. Those of child tasks
 /// follow their parent's after a `/`. Any text may come from a plugin or a model, so escape it
 /// before it reaches a terminal or a page.
-#[derive(Debug, Clone, PartialEq)]
+///
+/// It serialises as a line of `planbox run --events` does.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
     /// The static checks found an error or a warning.
@@ -51,6 +56,16 @@ pub enum Event {
         instance: String,
         /// What it did.
         text: String,
+    },
+    /// A model call was billed.
+    #[non_exhaustive]
+    Spent {
+        /// Whose call it was.
+        instance: String,
+        /// The model tier that answered.
+        tier: String,
+        /// Of this call alone.
+        usage: Usage,
     },
     /// An attempt's output was judged, or it gave none.
     #[non_exhaustive]
@@ -97,10 +112,20 @@ pub enum Event {
         /// One or two sentences.
         text: String,
     },
+    /// The report is written, and no event follows.
+    #[non_exhaustive]
+    Ended {
+        /// How the run ended.
+        status: Status,
+        /// Why it was aborted or paused.
+        reason: Option<String>,
+        /// What models used, before a resume too.
+        usage: Usage,
+    },
 }
 
 /// What a plugin, or a task without an execution mode, asks.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Question {
     /// Stays the same when the run is resumed.
@@ -114,7 +139,7 @@ pub struct Question {
 }
 
 /// A fault in a plan, or in how it was started. It displays as one message with its place and fix.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// An error refuses the plan; anything else is a warning.
@@ -147,14 +172,14 @@ impl Problem {
 }
 
 impl Question {
-    pub(super) fn new(event::Question { id, task, text, choices }: event::Question) -> Self {
+    pub(crate) fn new(event::Question { id, task, text, choices }: event::Question) -> Self {
         Self { id, task, text, choices }
     }
 }
 
 impl Event {
     /// Passes on what `inner` means in public.
-    pub(super) fn translate(inner: event::Event, mut send: impl FnMut(Self)) {
+    pub(crate) fn translate(inner: event::Event, mut send: impl FnMut(Self)) {
         use event::Event as Inner;
 
         let event = match inner {
@@ -182,6 +207,12 @@ impl Event {
                 Self::Notice { text: format!("{instance} runs again: {why}") }
             }
             Inner::Notice { text } => Self::Notice { text },
+            Inner::Spent { instance, tier, usage } => {
+                Self::Spent { instance, tier, usage: Usage::new(usage) }
+            }
+            Inner::Ended { status, reason, usage } => {
+                Self::Ended { status: Status::new(status), reason, usage: Usage::new(usage) }
+            }
         };
         send(event);
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::Question;
@@ -46,7 +47,8 @@ pub struct Failure {
 }
 
 /// How a whole run ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
     /// Every output is on disk, and has passed its validators.
@@ -62,7 +64,8 @@ pub enum Status {
 }
 
 /// How a task or an instance ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TaskStatus {
     /// Its output is on disk.
@@ -80,7 +83,7 @@ pub enum TaskStatus {
 }
 
 /// What model calls used.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// Cached ones included.
@@ -99,13 +102,7 @@ impl Outcome {
             reason: failed.reason,
         });
         Self {
-            status: match conclusion.status {
-                PlanStatus::Completed => Status::Completed,
-                PlanStatus::Partial => Status::Partial,
-                PlanStatus::Aborted => Status::Aborted,
-                PlanStatus::Failed => Status::Failed,
-                PlanStatus::Paused => Status::Paused,
-            },
+            status: Status::new(conclusion.status),
             reason: conclusion.reason,
             output: conclusion.last_output,
             failures: failures.collect(),
@@ -114,6 +111,18 @@ impl Outcome {
             workspace: conclusion.workspace,
             report_path: conclusion.report_path,
             artefacts_dir: conclusion.artefacts_dir,
+        }
+    }
+}
+
+impl Status {
+    pub(super) fn new(status: PlanStatus) -> Self {
+        match status {
+            PlanStatus::Completed => Self::Completed,
+            PlanStatus::Partial => Self::Partial,
+            PlanStatus::Aborted => Self::Aborted,
+            PlanStatus::Failed => Self::Failed,
+            PlanStatus::Paused => Self::Paused,
         }
     }
 }

@@ -1,11 +1,15 @@
 //! How a call to the host, or a whole plugin call, goes wrong.
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::Call;
 use crate::halt::Stop;
+
+const MAX_LAST_WORDS_BYTES: u64 = 400;
 
 /// An error that a plugin may handle, or that it returned.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,14 +63,24 @@ impl Fatal {
     }
 }
 
-impl Fault {
+impl Call {
     /// The error for the report, unless the plugin was stopped through no fault of its own.
-    pub fn blame(self, plugin: &str) -> Result<String, Stop> {
-        match self {
-            Self::Problem(problem) => Ok(format!("`{plugin}` failed: {}", problem.message)),
-            Self::Fatal(Fatal::Crash(did)) => Ok(format!("`{plugin}` {did}")),
-            Self::Fatal(Fatal::Stop(stop)) => Err(stop),
-        }
+    pub fn blame(&self, fault: Fault) -> Result<String, Stop> {
+        let did = match fault {
+            Fault::Problem(problem) => format!("failed: {}", problem.message),
+            Fault::Fatal(Fatal::Crash(did)) => did,
+            Fault::Fatal(Fatal::Stop(stop)) => return Err(stop),
+        };
+        let words = self.last_words().map(|it| format!("; its log ends: {it}")).unwrap_or_default();
+        Ok(self.presentable(format!("`{}` {did}{words}", self.plugin.name)))
+    }
+
+    /// A trap says nothing of its cause, but a panic or a stack trace ends the log.
+    fn last_words(&self) -> Option<String> {
+        let log = self.attempt.trace.log.lock();
+        let own = self.logged.load(Ordering::Relaxed).min(MAX_LAST_WORDS_BYTES) as usize;
+        let tail = String::from_utf8_lossy(&log[log.len().saturating_sub(own)..]);
+        tail.lines().map(str::trim).rfind(|line| !line.is_empty()).map(str::to_owned)
     }
 }
 

@@ -8,7 +8,10 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::Value;
 
 use super::console::Console;
-use super::{cancel, describe, doctor, init, mcp, plugin, replay, resume, run, trust, validate};
+use super::{
+    cancel, describe, doctor, graph, import, init, mcp, plugin, replay, resume, run, show, trust,
+    validate,
+};
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
 use crate::grant::Grant;
@@ -45,6 +48,9 @@ pub enum Command {
     /// Run one skill as a one-task plan
     #[command(after_help = "Example:\n  planbox call glob -i pattern='**/*.md'")]
     Call(run::CallArgs),
+    /// Print a Markdown plan as the YAML plan that `run` makes of it
+    #[command(after_help = "Example:\n  planbox import docs/PLAN.md > plan.yaml")]
+    Import(import::ImportArgs),
     /// Continue a run that was paused, interrupted or killed, or that had failures
     #[command(
         after_help = "Example:\n  planbox resume last --answer q1a2b3c4d5e=yes --budget-usd 5"
@@ -60,12 +66,12 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  planbox show\n  planbox show last 'review[3]'\n  planbox show --html run.html"
     )]
-    Show(super::show::ShowArgs),
+    Show(show::ShowArgs),
     /// Print a plan's graph as Mermaid or DOT
     #[command(
         after_help = "Example:\n  planbox graph plan.yaml --format dot | dot -Tsvg > plan.svg"
     )]
-    Graph(super::graph::GraphArgs),
+    Graph(graph::GraphArgs),
     /// Run one validator on a file or standard input
     #[command(after_help = "Example:\n  planbox validate json_obj reply.json --context keys.yaml")]
     Validate(validate::ValidateArgs),
@@ -95,7 +101,7 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct PlanArgs {
-    /// The plan file
+    /// The plan file, in YAML or Markdown
     pub plan: PathBuf,
     #[command(flatten)]
     pub run: RunArgs,

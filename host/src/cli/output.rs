@@ -84,10 +84,11 @@ pub fn expect_own_file(path: &Path, opening: &str, flag: &str) -> anyhow::Result
 
 /// Writes a command's result to standard output, as YAML or JSON.
 pub fn result(value: &impl Serialize, json: bool) -> anyhow::Result<()> {
-    if !json {
-        return to_stdout(|stdout| yaml::write(stdout, value));
+    match (!json).then(|| yaml::to_text(value)).transpose()? {
+        Some(yaml) if !yaml.contains(is_control) => to_stdout(|out| out.write_all(yaml.as_bytes())),
+        // YAML leaves some control characters bare. JSON is YAML too, and can escape them all.
+        _ => print(&plain_json(&serde_json::to_string_pretty(value)?)),
     }
-    print(&plain_json(&serde_json::to_string_pretty(value)?))
 }
 
 /// The same JSON with every control character escaped, where JSON asks only for the first 32.

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Exit;
 use super::args::{PlanArgs, RunArgs};
 use super::console::{Console, ProgressArgs};
 use super::output;
-use crate::engine::{self, CALL_TASK, Conclusion, Machine, Request, Source};
+use crate::engine::{self, Conclusion, Machine, Request, Source};
 use crate::halt::Halt;
-use crate::plan;
 use crate::workspace::report::{PlanStatus, Status};
 
 #[derive(Debug, Args)]
@@ -49,7 +48,6 @@ pub async fn call(machine: &Machine, args: CallArgs) -> anyhow::Result<Exit> {
     report(&execute(machine, request, &args.progress).await?, args.run.json)
 }
 
-/// A plan whose only task runs `skill` on `inputs` as they stand, with `more` of a task's fields.
 pub fn one_task(
     machine: &Machine,
     skill: &str,
@@ -57,16 +55,9 @@ pub fn one_task(
     more: Map<String, Value>,
     args: &RunArgs,
 ) -> anyhow::Result<Request> {
-    let mut task =
-        json!({ "id": CALL_TASK, "skill": skill, "inputs": plan::literal(inputs.into()) });
-    more.into_iter().for_each(|(field, value)| task[field] = value);
-    let mut text = Vec::new();
-    crate::yaml::write(
-        &mut text,
-        &json!({ "name": skill, "version": 1, "project_root": ".", "tasks": [task] }),
-    )?;
+    let text = engine::call_plan(skill, inputs.into(), more)?;
     let args = RunArgs { inputs: Vec::new(), ..args.clone() };
-    args.request(machine, Source::Text { text: String::from_utf8(text)?, origin: None })
+    args.request(machine, Source::Text { text, origin: None })
 }
 
 async fn execute(

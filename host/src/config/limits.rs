@@ -60,7 +60,7 @@ limits! {
     effects: u64 = 500_000,
     /// All that one call's effects add to the journal.
     journal_size: ByteSize = ByteSize::gib(1),
-/// The files, streams and conversations that one call holds open. Files use up descriptors,
+    /// The files, streams and conversations that one call holds open. Files use up descriptors,
     /// which all tasks share.
     handles: usize = 128,
     /// In all the plans that one call runs.

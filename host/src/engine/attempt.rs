@@ -1,28 +1,22 @@
-//! One attempt: the skill, then the validators, then on a failure the policy.
+//! One attempt, from its beginning through its skill's call to its line in the journal.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
+use super::assess::Next;
 use super::cast::Actor;
-use super::instance::{Instance, Passed};
-use crate::capability::{Attempt, Call, Fault, MAX_MESSAGE_BYTES, Trace};
+use super::instance::Instance;
+use crate::capability::{Attempt, Call, Fault, Trace};
 use crate::digest::Digest;
 use crate::event::Event;
 use crate::grant::Grant;
 use crate::halt::Stop;
-use crate::sandbox::{self, Outcome};
-use crate::text;
-use crate::workspace::journal::{AttemptEnded, AttemptStarted, Entry, NextAttempt};
-use crate::workspace::report::{self, Decision, FailureKind, Status, Validation, Verdict};
-
-/// However many retries a policy asks for.
-const MAX_ATTEMPTS: u32 = 50;
-const MAX_ERRORS: usize = 100;
-const MAX_FEEDBACK_BYTES: usize = 1 << 20;
+use crate::sandbox::Outcome;
+use crate::workspace::journal::{AttemptEnded, AttemptStarted, Entry};
+use crate::workspace::report::{self, Status};
 
 /// What came of the first step.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,21 +35,9 @@ impl Produced {
         Ok(match result {
             Ok(Outcome::Done(output)) => Self::Output(call.services.portable.mask(output)),
             Ok(Outcome::Blocked(reason)) => Self::Blocked(call.presentable(reason)),
-            Err(fault) => Self::Crashed(
-                call.presentable(fault.blame(&call.plugin.name)? + &last_words(&call.attempt)),
-            ),
+            Err(fault) => Self::Crashed(call.blame(fault)?),
         })
     }
-}
-
-/// A trap says nothing of its cause, but a panic or a stack trace ends the log.
-fn last_words(attempt: &Attempt) -> String {
-    let log = attempt.trace.log.lock();
-    let tail = String::from_utf8_lossy(&log[log.len().saturating_sub(400)..]);
-    tail.lines()
-        .rfind(|line| !line.trim().is_empty())
-        .map(|line| format!("; its log ends: {}", line.trim()))
-        .unwrap_or_default()
 }
 
 /// The attempt in progress.
@@ -71,27 +53,12 @@ impl Current {
     }
 }
 
-struct Failure {
-    kind: FailureKind,
-    /// The rule whose policy decides. Without one it is the task's.
-    rule: Option<usize>,
-    source: String,
-    errors: Vec<String>,
-}
-
-/// How an attempt ends.
-pub enum Next {
-    Complete(Passed),
-    Again(NextAttempt),
-    Fail { status: Status, reason: String, aborts: bool },
-}
-
 impl Instance<'_> {
     pub fn attempt(&self) -> Option<&Arc<Attempt>> {
         self.current.as_ref().map(|current| &current.context)
     }
 
-    fn current(&mut self) -> Result<&mut Current, Stop> {
+    pub(super) fn current(&mut self) -> Result<&mut Current, Stop> {
         self.current.as_mut().ok_or(Stop::Paused)
     }
 
@@ -212,236 +179,6 @@ impl Instance<'_> {
         }
     }
 
-    pub(super) async fn assess(&mut self, produced: &Produced) -> Result<Next, Stop> {
-        let cast = self.unit.cast();
-        let failure = |kind, rule: Option<usize>, error: &str| {
-            let source = rule
-                .filter(|_| kind == FailureKind::ValidatorError)
-                .map_or(&cast.skill, |rule| &cast.rules[rule].0);
-            Failure {
-                kind,
-                rule,
-                source: source.plugin.name.clone(),
-                errors: vec![error.to_owned()],
-            }
-        };
-        let failure = match produced {
-            Produced::Output(output) if !output.trim().is_empty() => {
-                return self.validate(output).await;
-            }
-            Produced::Output(_) => failure(
-                FailureKind::Validation,
-                (!cast.rules.is_empty()).then_some(0),
-                "empty_output",
-            ),
-            Produced::Blocked(reason) => failure(FailureKind::Blocked, None, reason),
-            Produced::Crashed(error) => failure(FailureKind::Crash, None, error),
-            Produced::Unresolved(error) => failure(FailureKind::UnresolvedRef, None, error),
-            Produced::NoBaseline(rule, error) => {
-                failure(FailureKind::ValidatorError, Some(*rule), error)
-            }
-        };
-        if failure.kind == FailureKind::Crash && self.decisions(Decision::RunAgain) == 0 {
-            self.note_failure(&failure, Decision::RunAgain)?;
-            return Ok(Next::Again(NextAttempt {
-                feedback: self.next.feedback.clone(),
-                ..NextAttempt::default()
-            }));
-        }
-        let next = Box::pin(self.consult_policy(&failure, None)).await?;
-        Ok(next.unwrap_or_else(|| {
-            failure.ends(
-                format!(
-                    "{}; the policy accepts, but there is no output",
-                    failure.errors.join("; ")
-                ),
-                false,
-            )
-        }))
-    }
-
-    async fn validate(&mut self, output: &str) -> Result<Next, Stop> {
-        let mut passed = Passed { text: output.to_owned(), parsed: None };
-        for (rule, (validator, _)) in self.unit.cast().rules.iter().enumerate() {
-            let found = self.check(rule, validator, &mut passed).await?;
-            let (result, errors) = found
-                .as_ref()
-                .map_or((Verdict::Pass, Vec::new()), |(_, errors)| (Verdict::Fail, errors.clone()));
-            self.current()?.report.validation.push(Validation {
-                schema: validator.plugin.name.clone(),
-                result,
-                errors,
-            });
-            if let Some((kind, errors)) = found {
-                let failure = Failure {
-                    kind,
-                    rule: Some(rule),
-                    source: validator.plugin.name.clone(),
-                    errors,
-                };
-                if let Some(next) =
-                    Box::pin(self.consult_policy(&failure, Some(&passed.text))).await?
-                {
-                    return Ok(next);
-                }
-            }
-        }
-        Ok(Next::Complete(passed))
-    }
-
-    /// Runs one validator. A pass may change `passed`; anything else is given back.
-    async fn check(
-        &mut self,
-        rule: usize,
-        validator: &Actor,
-        passed: &mut Passed,
-    ) -> Result<Option<(FailureKind, Vec<String>)>, Stop> {
-        let (name, occurrence) = self.rule_name(rule);
-        let config = self
-            .resolved
-            .as_ref()
-            .map(|resolved| resolved.validators[rule].to_string())
-            .unwrap_or_default();
-        let call = self.call(validator, format!("validator.{name}.{occurrence}"))?;
-        let verdict = validator.plugin.component.check(&call, &passed.text, &config).await;
-        self.keep_notes(&call);
-
-        let mask = |text| call.services.portable.mask(text);
-        let (kind, errors) = match verdict {
-            Ok(sandbox::Verdict::Pass(accepted)) => {
-                match accepted.parsed.map(|json| serde_json::from_str(&mask(json))).transpose() {
-                    Err(error) => (
-                        FailureKind::ValidatorError,
-                        vec![format!("`{name}` gave invalid JSON as the parsed value: {error}")],
-                    ),
-                    Ok(_) if accepted.text.as_ref().is_some_and(|text| text.trim().is_empty()) => {
-                        (FailureKind::Validation, vec!["empty_output".to_owned()])
-                    }
-                    Ok(parsed) => {
-                        passed.parsed = parsed.or(passed.parsed.take());
-                        accepted.text.into_iter().for_each(|text| passed.text = mask(text));
-                        return Ok(None);
-                    }
-                }
-            }
-            Ok(sandbox::Verdict::Fail(errors)) if errors.is_empty() => {
-                (FailureKind::Validation, vec![format!("`{name}` rejected the output")])
-            }
-            Ok(sandbox::Verdict::Fail(errors)) => (FailureKind::Validation, errors),
-            Ok(sandbox::Verdict::Blocked(reason)) => (FailureKind::Blocked, vec![reason]),
-            Err(fault) => (FailureKind::ValidatorError, vec![fault.blame(&name)?]),
-        };
-        let more =
-            (errors.len() > MAX_ERRORS).then(|| format!("and {} more", errors.len() - MAX_ERRORS));
-        Ok(Some((
-            kind,
-            errors
-                .into_iter()
-                .take(MAX_ERRORS)
-                .map(|error| call.presentable(error))
-                .chain(more)
-                .collect(),
-        )))
-    }
-
-    /// `None` if the policy waives the failure.
-    async fn consult_policy(
-        &mut self,
-        failure: &Failure,
-        output: Option<&str>,
-    ) -> Result<Option<Next>, Stop> {
-        let (cast, position) = (self.unit.cast(), failure.rule.map_or(0, |rule| rule + 1));
-        let policy = failure.rule.map_or(&cast.on_fail, |rule| &cast.rules[rule].1);
-        let config = match &self.resolved {
-            Ok(resolved) => resolved.policies[position].clone(),
-            Err(_) => self.unit.task().on_fail.config.outline().0,
-        };
-        let asked = sandbox::Failure {
-            kind: failure.kind.to_string(),
-            source: failure.source.clone(),
-            errors: failure.errors.clone(),
-            retries_used: self.decisions(Decision::Retry),
-            retries_allowed: self.unit.task().retries,
-            details: json!({ "output": output, "denials": self.current()?.report.notes.denials })
-                .to_string(),
-        };
-        let (name, rule) = (&policy.plugin.name, failure.rule.map(|rule| self.rule_name(rule)));
-        let call = self.call(
-            policy,
-            rule.map_or("policy".to_owned(), |(rule, occurrence)| {
-                format!("policy.{rule}.{occurrence}")
-            }),
-        )?;
-        // A skill that has used up the attempt's time must not leave its policy none.
-        self.unit.seat.restart_clock();
-        let decided = policy.plugin.component.decide(&call, &asked, &config.to_string()).await;
-
-        let errors = failure.errors.join("; ");
-        let give_up = |why: String| {
-            (
-                Decision::SkipDependents,
-                Some(failure.ends(call.presentable(format!("{why}, after: {errors}")), false)),
-            )
-        };
-        let reason = |given: String| {
-            call.presentable(if given.trim().is_empty() { errors.clone() } else { given })
-        };
-        let (decision, next) = match decided {
-            Ok(sandbox::Decision::Retry(_)) if call.attempt.number >= MAX_ATTEMPTS => {
-                give_up(format!("`{name}` asked for more than {MAX_ATTEMPTS} attempts"))
-            }
-            Ok(sandbox::Decision::Retry(changes)) => {
-                match serde_json::from_str::<NextAttempt>(&call.services.portable.mask(changes)) {
-                    Ok(mut changes) => {
-                        changes.feedback = changes
-                            .feedback
-                            .map(|feedback| text::clip(&feedback, MAX_FEEDBACK_BYTES).into_owned());
-                        changes.tier = changes
-                            .tier
-                            .map(|tier| text::clip(&tier, MAX_MESSAGE_BYTES).into_owned());
-                        (Decision::Retry, Some(Next::Again(changes)))
-                    }
-                    Err(error) => {
-                        give_up(format!("`{name}` asked for a retry that is not valid: {error}"))
-                    }
-                }
-            }
-            Ok(sandbox::Decision::Accept(concern)) => {
-                call.concern(reason(concern));
-                (Decision::Accept, None)
-            }
-            Ok(sandbox::Decision::SkipDependents(why)) => {
-                (Decision::SkipDependents, Some(failure.ends(reason(why), false)))
-            }
-            Ok(sandbox::Decision::AbortPlan(why)) => {
-                (Decision::AbortPlan, Some(failure.ends(reason(why), true)))
-            }
-            Err(fault) => {
-                self.keep_notes(&call);
-                give_up(format!("the policy {}", fault.blame(name)?))
-            }
-        };
-        self.keep_notes(&call);
-        self.note_failure(failure, decision)?;
-        Ok(next)
-    }
-
-    fn decisions(&self, decision: Decision) -> u32 {
-        self.ended
-            .report
-            .attempts
-            .iter()
-            .filter(|attempt| attempt.decision == Some(decision))
-            .count() as u32
-    }
-
-    fn note_failure(&mut self, failure: &Failure, decision: Decision) -> Result<(), Stop> {
-        let report = &mut self.current()?.report;
-        report.errors.extend_from_slice(&failure.errors);
-        (report.failure, report.decision) = (Some(failure.kind), Some(decision));
-        Ok(())
-    }
-
     fn end_attempt(&mut self, produced: Produced, next: &Next) -> Result<(), Stop> {
         let (services, context) = (self.services(), Arc::clone(&self.current()?.context));
         let log = context.trace.log.take();
@@ -476,17 +213,6 @@ impl Instance<'_> {
             services.workspace.remove_scratch(&context.scratch_folder());
         }
         Ok(())
-    }
-}
-
-impl Failure {
-    fn ends(&self, reason: String, aborts: bool) -> Next {
-        let is_blocked = matches!(self.kind, FailureKind::Blocked | FailureKind::UnresolvedRef);
-        Next::Fail {
-            status: if is_blocked { Status::Blocked } else { Status::Failed },
-            reason,
-            aborts,
-        }
     }
 }
 

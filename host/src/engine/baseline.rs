@@ -96,7 +96,7 @@ impl Instance<'_> {
                     Ok(Err(error)) => {
                         return Ok(Err(format!("`{}` captured invalid JSON: {error}", name.0)));
                     }
-                    Err(fault) => return Ok(Err(call.presentable(fault.blame(&name.0)?))),
+                    Err(fault) => return Ok(Err(call.blame(fault)?)),
                 }
             }
         };

@@ -259,7 +259,10 @@ impl Casting<'_> {
 
         let as_path = |prefix: &str, value: &str| {
             let is_path = ["read:", "write:"].contains(&prefix);
-            format!("{prefix}{}", if is_path { globset::escape(value) } else { value.to_owned() })
+            format!(
+                "{prefix}{}",
+                if is_path { crate::paths::escape(value) } else { value.to_owned() }
+            )
         };
         let mut required: Vec<Grant> = Vec::new();
         for pattern in &plugin.entry.requires {

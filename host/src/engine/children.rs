@@ -146,13 +146,14 @@ impl capability::Engine for Bridge {
         };
         // Nothing runs, and someone else may run it later, so the caller's grants play no part.
         cast::cast(&plan, &self.stage.run.project, None, &mut out).await;
+        out.iter_mut().filter(|it| it.code.is_about_the_run()).for_each(|it| _ = it.as_warning());
         if file.is_none() {
             refuse_gates(plan.tasks.iter(), &mut out);
         }
         let document = read.as_ref().and_then(Option::as_ref).unwrap_or(&given);
         out.locate(document, file.map(|text| ("plan.yaml", text)))
             .iter()
-            .filter(|problem| problem.is_error() && !problem.code.is_about_the_run())
+            .filter(|problem| problem.is_error())
             .map(ToString::to_string)
             .collect()
     }

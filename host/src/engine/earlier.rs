@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
-use super::launch::{self, Conclusion, Intent, Session};
+use super::launch::{self, Intent, Launch};
 use super::recover::into_text;
-use super::{Machine, Purpose, Request, Source, check, vouch};
+use super::{Conclusion, Machine, Purpose, Request, Source, check, vouch};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::halt::Halt;
@@ -152,11 +152,11 @@ impl Earlier {
         let ended = launch::supervisor(&path).end_leftovers().await;
         if ended > 0 {
             audience.observe(Event::Notice {
-                text: format!("ended the processes that the last session left behind ({ended})"),
+                text: format!("ended the processes that the last launch left behind ({ended})"),
             });
         }
         let workspace = lock.context("the run is not locked")?;
-        Session {
+        Launch {
             machine,
             flags: request.flags,
             workspace,
@@ -179,7 +179,7 @@ impl Earlier {
         let checked = check(machine, &request, Purpose::Replay(&history), &*audience).await?;
         ensure!(checked.casts.is_some(), "the plan was refused; mend the above and replay again");
         let (_folder, workspace) = Workspace::temporary()?;
-        Session {
+        Launch {
             machine,
             flags: request.flags,
             workspace,

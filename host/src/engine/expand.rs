@@ -95,7 +95,7 @@ impl Stage {
         })
     }
 
-    /// The completed instances that an earlier session or run has for a task that is left out.
+    /// The completed instances that an earlier launch or run has for a task that is left out.
     pub fn expand_carried(&self, task: TaskIndex) -> Expansion {
         let fans_out = self.plan.tasks[task].foreach.is_some();
         let instances = self.earlier_result(task).into_iter().flat_map(|(history, ended)| {
@@ -201,7 +201,7 @@ impl Unit {
         })
     }
 
-    /// Asks the user for the mode, unless an earlier session of this run did.
+    /// Asks the user for the mode, unless an earlier launch of this run did.
     async fn gate(&self, list: &Template, count: usize) -> Result<(Dispatch, ModeDecision), Stop> {
         let (services, task) = (self.stage.services(), self.task());
         let chosen =

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::launch::{Intent, Session};
-use super::{CALL_TASK, Machine, Purpose, Request, Source, check};
+use super::launch::{Intent, Launch};
+use super::{Machine, Purpose, Request, Source, call_plan, check};
 use crate::config::Limits;
 use crate::event::{Audience, Event, Question};
 use crate::workspace::Workspace;
 use crate::workspace::journal::{Authority, Flags};
-use crate::{paths, plan, text, yaml};
+use crate::{paths, text, yaml};
 
 const IMPORTER: &str = "import-markdown";
 
@@ -32,7 +32,7 @@ pub(super) fn source<'a>(
         }
         let root = request.project_root.as_deref();
         let plan = import(machine, path, root, &request.flags.authority).await?;
-        Ok(Some(Source::Text { text: as_yaml(&plan)?, origin: Some(find(machine, path)?) }))
+        Ok(Some(Source::Text { text: yaml::to_text(&plan)?, origin: Some(find(machine, path)?) }))
     })
 }
 
@@ -47,22 +47,21 @@ pub async fn import(
     let file = find(machine, path)?;
     let text = text::read_file(&file, Limits::default().plan_size.0, "the most that is imported")?;
     let inputs = json!({ "path": paths::shorten(&file, &root).to_string_lossy(), "text": text });
-    let task = json!({ "id": CALL_TASK, "skill": IMPORTER, "inputs": plan::literal(inputs) });
-    let call = json!({ "name": IMPORTER, "version": 1, "project_root": ".", "tasks": [task] });
+    let call = call_plan(IMPORTER, inputs, Map::new())?;
 
     // The documents that a plan names lie beside it, which may be outside the project.
     let mut authority = authority.clone();
-    let folder = globset::escape(&file.parent().unwrap_or(&file).to_string_lossy());
+    let folder = paths::escape(&file.parent().unwrap_or(&file).to_string_lossy());
     authority.allow.push(format!("read:{folder}/*.md").parse()?);
     let request = Request {
-        source: Source::Text { text: as_yaml(&call)?, origin: Some(file) },
+        source: Source::Text { text: call, origin: Some(file) },
         project_root: Some(root),
         workspace: None,
         flags: Flags { authority, ..Flags::default() },
     };
     let checked = check(machine, &request, Purpose::Run, &Nobody).await?;
     let (_folder, workspace) = Workspace::temporary()?;
-    let session = Session {
+    let launch = Launch {
         machine,
         flags: request.flags,
         workspace,
@@ -70,7 +69,7 @@ pub async fn import(
         audience: Arc::new(Nobody),
         halt: Arc::default(),
     };
-    let conclusion = session.run(checked).await?;
+    let conclusion = launch.run(checked).await?;
     match (conclusion.last_output, conclusion.failed.first()) {
         (Some(plan @ Value::Object(_)), _) => Ok(plan),
         (Some(_), _) => bail!("`{IMPORTER}` must give a plan as a JSON object"),
@@ -84,12 +83,6 @@ pub async fn import(
 fn find(machine: &Machine, path: &Path) -> anyhow::Result<PathBuf> {
     let file = machine.current_dir.join(path).canonicalize().ok().filter(|file| file.is_file());
     file.with_context(|| format!("the plan {} does not exist; check the path", path.display()))
-}
-
-fn as_yaml(plan: &Value) -> anyhow::Result<String> {
-    let mut text = Vec::new();
-    yaml::write(&mut text, plan)?;
-    Ok(String::from_utf8(text)?)
 }
 
 /// An import shows no progress and asks nothing.

@@ -30,7 +30,7 @@ pub struct Instance<'a> {
     pub(super) resolved: Result<Resolved, String>,
     /// What changes for the next attempt.
     pub(super) next: NextAttempt,
-    /// The attempt that an earlier session left unfinished.
+    /// The attempt that an earlier launch left unfinished.
     pub(super) interrupted: Option<&'a PastAttempt>,
     pub(super) current: Option<Current>,
     pub(super) has_baselines: bool,
@@ -100,7 +100,7 @@ impl<'a> Instance<'a> {
         self.next.tier.as_deref().unwrap_or(&self.unit.cast().tier)
     }
 
-    /// Resolves the inputs, and takes over whatever an earlier session or run did with the same.
+    /// Resolves the inputs, and takes over whatever an earlier launch or run did with the same.
     pub async fn open(&mut self) -> Result<(), Stop> {
         if let Some(line) = self.item.carried {
             return self.carry_over(line);

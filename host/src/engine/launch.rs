@@ -1,27 +1,25 @@
-//! One session of a run: from a checked plan to its report.
+//! One launch of a run, by `run` or `resume`: from a checked plan to its report.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use jiff::Timestamp;
-use serde::Serialize;
 use serde_json::Value;
 
 use super::cast::Cast;
+use super::conclusion::{Conclusion, Summary};
 use super::driver::{self, Finished};
-use super::finding::Finding;
 use super::leftovers::Leftovers;
 use super::stage::{Run, Stage};
-use super::{Checked, Machine, Project, Purpose, Request, check, vouch};
-use crate::backend::Usage;
+use super::{CALL_TASK, Checked, Machine, Project, Purpose, Request, check, vouch};
 use crate::capability::{Budget, Guard, Services};
 use crate::digest::Digest;
-use crate::event::{Audience, Event, Question};
+use crate::event::{Audience, Event};
 use crate::grant::Grant;
-use crate::halt::{Halt, Pause};
+use crate::halt::Halt;
 use crate::paths;
 use crate::plan::{Mode, Plan, Problem};
 use crate::subprocess::Supervisor;
@@ -29,91 +27,14 @@ use crate::workspace::history::History;
 use crate::workspace::journal::{
     self, Answered, Entry, Flags, Journal, Portable, Secrecy, Started,
 };
-use crate::workspace::report::{
-    self, FailureKind, PlanStatus, Report, ReportingError, Status, TaskReport,
-};
-use crate::workspace::{ARTEFACTS, REPORT, Workspace, runs};
-
-/// The id of the only task in a plan that calls one skill.
-pub const CALL_TASK: &str = "call";
+use crate::workspace::report::{self, PlanStatus, Status, TaskReport};
+use crate::workspace::{Workspace, runs};
 
 /// How much cheap work a power cut may lose.
 const SYNC_INTERVAL: Duration = Duration::from_millis(500);
 
-/// How a run ended. What is serialised is the command line's standard output.
-#[derive(Debug, Serialize)]
-pub struct Conclusion {
-    pub status: PlanStatus,
-    pub report_path: PathBuf,
-    pub artefacts_dir: PathBuf,
-    pub failed_task_ids: Vec<String>,
-    pub reporting_errors: Vec<ReportingError>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub questions: Option<Vec<Question>>,
-    #[serde(skip)]
-    pub workspace: PathBuf,
-    #[serde(skip)]
-    pub reason: Option<String>,
-    #[serde(skip)]
-    pub pause: Option<Pause>,
-    #[serde(skip)]
-    pub failed: Vec<Failed>,
-    #[serde(skip)]
-    pub completed_tasks: (usize, usize),
-    #[serde(skip)]
-    pub usage: Usage,
-    /// What `${task}` gives for the plan's last task, if that completed.
-    #[serde(skip)]
-    pub last_output: Option<Value>,
-    /// Whether the plan had no file, and only called one skill.
-    #[serde(skip)]
-    pub is_call: bool,
-    #[serde(skip)]
-    pub instances: Instances,
-    /// Of a replay or a forecast.
-    #[serde(skip)]
-    pub findings: Vec<Finding>,
-    /// The tasks that never began.
-    #[serde(skip)]
-    pub skipped: Vec<String>,
-}
-
-/// Of the top plan.
-#[derive(Debug, Clone, Copy)]
-pub struct Instances {
-    pub ended: usize,
-    pub reused: usize,
-}
-
-#[derive(Debug)]
-pub struct Failed {
-    pub task: String,
-    pub status: Status,
-    pub reason: String,
-    /// Of its last attempt.
-    pub kind: Option<FailureKind>,
-    pub errors: Vec<String>,
-}
-
-impl Failed {
-    fn new((id, task): (&String, &TaskReport)) -> Self {
-        let last = task
-            .instances
-            .iter()
-            .find(|instance| instance.status.is_failure())
-            .and_then(|instance| instance.attempts.last());
-        Self {
-            task: id.clone(),
-            status: task.status,
-            reason: task.reason.clone().unwrap_or_default(),
-            kind: last.and_then(|attempt| attempt.failure),
-            errors: last.map(|attempt| attempt.errors.clone()).unwrap_or_default(),
-        }
-    }
-}
-
-/// What a session starts from, besides its plan.
-pub struct Session<'a> {
+/// What a launch starts from, besides its plan.
+pub struct Launch<'a> {
     pub machine: &'a Machine,
     pub flags: Flags,
     pub workspace: Workspace,
@@ -126,6 +47,8 @@ pub enum Intent {
     Run,
     /// Finds out what `--reuse` would leave to run, and runs none of it.
     Forecast,
+    /// Runs the skill that makes a plan from a document.
+    Import,
     Resume(History, Vec<Answered>),
     Replay(History),
 }
@@ -152,7 +75,7 @@ pub async fn run(
             }
             None => runs::create(&project.root, &checked.plan.name)?,
         };
-    Session { machine, flags: request.flags, workspace, intent: Intent::Run, audience, halt }
+    Launch { machine, flags: request.flags, workspace, intent: Intent::Run, audience, halt }
         .run(checked)
         .await
 }
@@ -173,7 +96,7 @@ pub async fn forecast(
         return Ok(None);
     }
     let (_folder, workspace) = Workspace::temporary()?;
-    let session = Session {
+    let launch = Launch {
         machine,
         flags: request.flags,
         workspace,
@@ -181,10 +104,10 @@ pub async fn forecast(
         audience,
         halt: Arc::default(),
     };
-    session.run(checked).await.map(Some)
+    launch.run(checked).await.map(Some)
 }
 
-impl Session<'_> {
+impl Launch<'_> {
     pub async fn run(mut self, checked: Checked) -> anyhow::Result<Conclusion> {
         let Checked { plan, text, file, project, casts, problems, donor, .. } = checked;
         self.flags.reuse = donor.as_ref().map(|donor| donor.path.clone());
@@ -252,7 +175,7 @@ impl Session<'_> {
         let Self { machine, flags, workspace, intent, audience, halt } = self;
         let replaying = matches!(intent, Intent::Replay(_));
         let history = match intent {
-            Intent::Run | Intent::Forecast => None,
+            Intent::Run | Intent::Forecast | Intent::Import => None,
             Intent::Replay(history) => Some(history),
             Intent::Resume(mut history, answers) => {
                 answers.into_iter().for_each(|answer| history.take_answer(answer));
@@ -385,107 +308,4 @@ fn refused(plan: &Plan, problems: &[Problem]) -> Finished {
         reporting_errors: Vec::new(),
         stop: None,
     }
-}
-
-struct Summary {
-    services: Arc<Services>,
-    name: String,
-    problems: Vec<Problem>,
-    started_at: Timestamp,
-    is_call: bool,
-}
-
-impl Summary {
-    fn conclude(
-        &self,
-        Finished { mut status, reason, tasks, reporting_errors, .. }: Finished,
-        last_output: Option<Value>,
-    ) -> Conclusion {
-        let services = &self.services;
-        let mut questions = services.questions.take();
-        questions.sort_by_cached_key(|question| in_plan_order(&question.task, &tasks));
-        let pause = || services.halt.cause().cloned();
-        let mut reason = match (status, pause()) {
-            (PlanStatus::Paused, Some(pause)) => Some(pause.reason.to_owned()),
-            (PlanStatus::Paused, None) => Some("waiting_for_answers".to_owned()),
-            _ => reason.map(|reason| services.portable.mask(reason)),
-        };
-        let failed: Vec<_> =
-            tasks.iter().filter(|(_, task)| task.status.is_failure()).map(Failed::new).collect();
-        let failed_task_ids: Vec<_> = failed.iter().map(|failed| failed.task.clone()).collect();
-        let (errors, warnings) = self.problems.iter().partition(|problem| problem.is_error());
-        let finished_at = report::now();
-
-        // Every output is on disk by now, so the report can stand even if this last line cannot.
-        _ = services.record(&Entry::Ended {
-            at: finished_at,
-            status,
-            reason: reason.clone(),
-            reporting_errors: reporting_errors.clone(),
-        });
-        _ = services.journal.sync();
-        let reported = services.stored(services.workspace.write_report(&Report {
-            report_version: report::VERSION,
-            plan_name: &self.name,
-            plan_version: 1,
-            started_at: self.started_at,
-            finished_at,
-            status,
-            reason: reason.as_deref(),
-            errors,
-            warnings,
-            failed_task_ids: &failed_task_ids,
-            reporting_errors: &reporting_errors,
-            questions: &questions,
-            usage: services.budget.spent(),
-            tasks: &tasks,
-        }));
-        if reported.is_err() && status != PlanStatus::Aborted {
-            (status, reason) = (PlanStatus::Paused, pause().map(|pause| pause.reason.to_owned()));
-        }
-
-        let usage = services.budget.spent();
-        services.audience.observe(Event::Ended { status, reason: reason.clone(), usage });
-
-        let workspace = services.workspace.path().to_owned();
-        let instances = || tasks.values().flat_map(|task| &task.instances);
-        Conclusion {
-            status,
-            report_path: workspace.join(REPORT),
-            artefacts_dir: workspace.join(ARTEFACTS),
-            failed_task_ids,
-            reporting_errors,
-            questions: (status == PlanStatus::Paused).then_some(questions),
-            workspace,
-            reason,
-            pause: pause().filter(|_| status == PlanStatus::Paused),
-            failed,
-            completed_tasks: (
-                tasks.values().filter(|task| task.status == Status::Completed).count(),
-                tasks.len(),
-            ),
-            usage,
-            last_output,
-            is_call: self.is_call,
-            instances: Instances {
-                ended: instances().filter(|instance| instance.finished_at.is_some()).count(),
-                reused: instances().filter(|instance| instance.reused_from.is_some()).count(),
-            },
-            findings: Vec::new(),
-            skipped: tasks
-                .iter()
-                .filter(|(_, task)| task.status == Status::Skipped)
-                .map(|(id, _)| id.clone())
-                .collect(),
-        }
-    }
-}
-
-/// Sorts labels such as `map[10]/child` by their task's place in the plan, then by index.
-fn in_plan_order(label: &str, tasks: &report::Tasks) -> (Option<usize>, usize, String) {
-    (
-        label.split(['[', '/']).next().and_then(|id| tasks.get_index_of(id)),
-        label.len(),
-        label.to_owned(),
-    )
 }

@@ -1,4 +1,4 @@
-//! The files of a run's earlier sessions, when it is resumed with a plan that may have changed.
+//! The files of a run's earlier launches, when it is resumed with a plan that may have changed.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::plan::{Output, Plan};
 use crate::sync::Mutex;
 use crate::workspace::history::{History, PastInstance};
 
-/// Each task's output files as the last session left them.
+/// Each task's output files as the last launch left them.
 #[derive(Default)]
 pub struct Leftovers(Mutex<HashMap<String, Vec<PathBuf>>>);
 

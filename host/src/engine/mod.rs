@@ -1,15 +1,19 @@
 //! Runs plans: checks them, drives the scheduler, and takes each instance from skill to policy.
 
+mod assess;
 mod attempt;
 mod baseline;
+mod call;
 mod cancel;
 mod cast;
 mod changes;
 mod children;
+mod conclusion;
 mod driver;
 mod earlier;
 mod expand;
 mod finding;
+mod import;
 mod inputs;
 mod instance;
 mod launch;
@@ -26,10 +30,13 @@ mod trial;
 mod unit;
 mod vouch;
 
+pub use call::{CALL_TASK, call_plan};
 pub use cancel::cancel;
+pub use conclusion::Conclusion;
 pub use earlier::Earlier;
 pub use finding::{Finding, FindingKind};
-pub use launch::{CALL_TASK, Conclusion, Intent, Session, forecast, run};
+pub use import::import;
+pub use launch::{Intent, Launch, forecast, run};
 pub use prepare::{Checked, Purpose, Request, Source, check};
 pub use project::{Machine, Project};
 pub use trial::{Circumstances, Trial};

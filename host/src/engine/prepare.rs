@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::cast::{self, Cast, Needs};
 use super::reuse::Donor;
-use super::{Machine, Project};
+use super::{Machine, Project, import};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, ProjectRoot, Settings};
@@ -70,6 +70,9 @@ pub async fn check(
     purpose: Purpose<'_>,
     audience: &dyn Audience,
 ) -> anyhow::Result<Checked> {
+    let imported = import::source(machine, request).await?;
+    let imported = imported.map(|source| Request { source, ..request.clone() });
+    let request = imported.as_ref().unwrap_or(request);
     let flags = &request.flags;
     let mut out = Diagnostics::default();
     let named_config = flags.authority.config.as_ref().map(|path| machine.current_dir.join(path));

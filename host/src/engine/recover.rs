@@ -1,4 +1,4 @@
-//! What an instance takes over from the earlier sessions of its run.
+//! What an instance takes over from the earlier launches of its run.
 
 use serde_json::Value;
 
@@ -162,7 +162,7 @@ impl<'a> Instance<'a> {
         }
         if let Some(ending) = &past.ended {
             self.adopt(history, past, ending)?;
-            // The next session must know where an item that has moved in its list now lies.
+            // The next launch must know where an item that has moved in its list now lies.
             return if self.file_paths() == ending.files {
                 Ok(())
             } else {

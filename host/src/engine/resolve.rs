@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::cast::{self, Actor};
 use super::stage::Stage;
 use super::unit::Unit;
-use crate::capability::{Attempt, Call, Fault, Identity, Trace};
+use crate::capability::{Attempt, Call, Identity, Trace};
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::plan::{Operand, Output, Part, Path, Ref, Root, TaskIndex, Template, kind_of};
@@ -188,7 +188,7 @@ impl Resolver<'_> {
         Ok(match plugin.component.apply(&call, &value, argument.as_deref()).await {
             Ok(json) => serde_json::from_str(&json)
                 .map_err(|error| format!("`{name}` returned invalid JSON: {error}")),
-            Err(fault) => Err(call.presentable(Fault::blame(fault, name)?)),
+            Err(fault) => Err(call.blame(fault)?),
         })
     }
 

@@ -163,7 +163,7 @@ impl Stage {
         Arc::new(Seat::new(Arc::clone(&self.run.slots), slot, timeout))
     }
 
-    /// How a task completed in an earlier session, or else in the run that is reused.
+    /// How a task completed in an earlier launch, or else in the run that is reused.
     pub fn earlier_result(&self, task: TaskIndex) -> Option<(&History, &TaskEnded)> {
         let mut histories =
             self.services().history.iter().chain(self.run.donor.iter().map(|donor| &donor.history));

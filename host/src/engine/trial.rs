@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::launch::{Intent, Session};
+use super::launch::{Intent, Launch};
 use super::{Machine, Project};
 use crate::capability::{self, Attempt, Call, Fault, Identity, Problem, Script, Services, Trace};
 use crate::digest::Digest;
@@ -82,7 +82,7 @@ impl Trial {
             _ = std::fs::remove_dir_all(folder);
             std::fs::create_dir(folder)?;
         }
-        let session = Session {
+        let launch = Launch {
             machine: &self.machine,
             flags: Flags::default(),
             workspace: Workspace::create(&self.workspace)?,
@@ -90,7 +90,7 @@ impl Trial {
             audience: Arc::clone(&self.audience),
             halt: Arc::default(),
         };
-        let services = session.services(&self.project, &Plan::default(), None)?;
+        let services = launch.services(&self.project, &Plan::default(), None)?;
         let services = Arc::new(Services { script: Some(script), environment: env, ..services });
 
         let (task_id, slots) = (task_id.unwrap_or_else(|| "case".to_owned()), Slots::new(1));

@@ -1,6 +1,6 @@
 //! Tells the user's own runs from those that came with a cloned project.
 //!
-//! A journal remembers its grants, but anyone can write a journal. So each session leaves a token
+//! A journal remembers its grants, but anyone can write a journal. So each launch leaves a token
 //! in the user's private folder, for exactly its workspace, project and flags.
 
 use std::path::Path;

@@ -19,20 +19,20 @@ static MODELS: LazyLock<Models> = LazyLock::new(|| {
 });
 
 /// A reply has text, and comes only from a program that succeeded. A failure has a short message.
-/// Either reads back from the journal as it was, and other lines in a stream change neither.
+/// Other lines in a stream change neither.
 pub fn agent_program(output: &str) {
     for tier in MODELS.names() {
         let Kind::Program(program) = &MODELS.tier(tier).unwrap().kind else { unreachable!() };
         let read = |stdout: &str, code| {
             let (stdout, stderr) = (stdout.into(), output.into());
-            program.read(&Finished { exit_code: Some(code), stdout, stderr, ..Finished::default() })
+            let ended = Finished { exit_code: Some(code), stdout, stderr, ..Finished::default() };
+            program.read(&ended).answer
         };
         let outcome = read(output, 0);
         match &outcome {
-            Ok(reply) => assert!(!reply.text.trim().is_empty()),
+            Ok(reply) => assert!(!reply.trim().is_empty()),
             Err(failure) => assert!((1..1300).contains(&failure.message.chars().count())),
         }
-        assert_eq!(outcome, serde_json::from_str(&json!(outcome).to_string()).unwrap());
         assert!(read(output, 75).is_err());
 
         if tier != "command" {

@@ -161,7 +161,7 @@ impl Package {
 pub fn read_component(path: &Path, limits: &Limits) -> anyhow::Result<Vec<u8>> {
     ensure!(
         path.is_file(),
-        "{} is missing; build the plugin, or correct `component` in its manifest",
+        "{} is missing; run `planbox plugin build`, or correct `component` in its manifest",
         path.display()
     );
     text::read_bytes(path, limits.component_size.0, "limits.component_size")

@@ -4,7 +4,7 @@ pub mod binary;
 mod catalog;
 pub mod manifest;
 mod schema;
-mod skill_md;
+pub mod skill_md;
 pub mod stale;
 
 use std::borrow::Cow;

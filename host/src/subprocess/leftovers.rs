@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
-use rustix::process::{Pid, Signal, getpgrp, getpid, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use tokio::time::{Instant, sleep};
 
 use super::group::{GRACE, POLL};
@@ -43,7 +43,9 @@ pub(super) fn only_zombies_in(group: Pid) -> bool {
 
 /// Ends the processes whose environment holds `mark`, and their groups. Returns how many.
 pub(super) async fn end(mark: &str) -> usize {
-    let (own_id, own_group) = (getpid(), getpgrp());
+    let own_id = getpid();
+    // There is none if it began outside this container.
+    let own_group = Process::read(own_id).map(|own| own.group);
     let (mut signalled, mut groups) = (HashSet::new(), HashSet::new());
     let start = Instant::now();
     // Looks again each round, since a process may fork while it is being ended.
@@ -58,7 +60,7 @@ pub(super) async fn end(mark: &str) -> usize {
         for Process { id, group } in left {
             let is_new = signalled.insert(id);
             // To the kernel, group 1 means every process.
-            if group == own_group || group.is_init() {
+            if Some(group) == own_group || group.is_init() {
                 if is_new || signal == Signal::KILL {
                     kill_process(id, signal).ok();
                 }

@@ -125,6 +125,7 @@ impl Supervisor {
         }
         let mut command = Command::new(find_program(name, &spec.env, &spec.cwd)?);
         command
+            .arg0(name)
             .args(arguments)
             .current_dir(&spec.cwd)
             .env_clear()

@@ -1,4 +1,4 @@
-//! A run's own time, which stands still between one session and the next.
+//! A run's own time, which stands still between one launch and the next.
 
 use jiff::Timestamp;
 
@@ -6,17 +6,17 @@ use super::RunState;
 use crate::workspace::history::History;
 
 pub struct Clock {
-    /// When each session began and when it was last heard from.
-    sessions: Vec<(Timestamp, Timestamp)>,
+    /// When each launch began and when it was last heard from.
+    launches: Vec<(Timestamp, Timestamp)>,
 }
 
 impl Clock {
     pub fn of(history: &History, state: RunState) -> Self {
-        let mut sessions = history.sessions.clone();
-        if let Some((_, end)) = sessions.last_mut().filter(|_| state == RunState::Running) {
+        let mut launches = history.launches.clone();
+        if let Some((_, end)) = launches.last_mut().filter(|_| state == RunState::Running) {
             *end = Timestamp::now();
         }
-        Self { sessions }
+        Self { launches }
     }
 
     /// For how many milliseconds the run had been going at `time`.
@@ -24,7 +24,7 @@ impl Clock {
         let within = |&(start, end): &(Timestamp, Timestamp)| {
             u64::try_from(time.min(end).as_millisecond() - start.as_millisecond()).unwrap_or(0)
         };
-        self.sessions.iter().map(within).sum()
+        self.launches.iter().map(within).sum()
     }
 
     pub fn end(&self) -> u64 {
@@ -37,9 +37,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_time_between_sessions_does_not_count() {
+    fn the_time_between_launches_does_not_count() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let clock = Clock { sessions: vec![(at(10), at(12)), (at(500), at(503))] };
+        let clock = Clock { launches: vec![(at(10), at(12)), (at(500), at(503))] };
         let readings = [0, 11, 100, 501].map(|second| clock.at(at(second)));
         assert_eq!(readings, [0, 1000, 2000, 3000]);
         assert_eq!(clock.end(), 5000);

@@ -35,7 +35,7 @@ pub struct InstanceView {
     pub detail: Option<Detail>,
 }
 
-/// On the run's own clock, which leaves out the time between its sessions.
+/// On the run's own clock, which leaves out the time between its launches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Span {
     pub start_ms: u64,

@@ -39,7 +39,7 @@ pub struct Run {
     path: PathBuf,
     history: History,
     portable: Portable,
-    /// As the latest session read it.
+    /// As the latest launch read it.
     plan: Plan,
     state: RunState,
     clock: Clock,

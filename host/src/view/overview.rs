@@ -18,9 +18,9 @@ pub struct Overview {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub started_at: Timestamp,
-    /// Without the time between its sessions.
+    /// Without the time between its launches.
     pub duration_ms: u64,
-    /// Its `usage` also counts what a later session did again, and so may exceed the tiers' sum.
+    /// Its `usage` also counts what a later launch did again, and so may exceed the tiers' sum.
     #[serde(flatten)]
     pub spending: Spending,
     /// The task that ended last, after the dependency that ended last, and so on to the start.

@@ -58,7 +58,7 @@ pub struct TaskReading {
 pub(super) struct Task<'a> {
     run: &'a Run,
     pub id: &'a str,
-    /// Unless it is from an earlier session, and this one has overtaken it.
+    /// Unless it is from an earlier launch, and this one has overtaken it.
     ended: Option<&'a TaskEnded>,
     pub instances: Vec<Instance<'a>>,
 }
@@ -117,9 +117,9 @@ impl<'a> Task<'a> {
     fn new(run: &'a Run, id: &'a str, mut begun: Vec<&'a PastInstance>) -> Self {
         let history = &run.history;
         let ended = history.task(None, id).filter(|ended| {
-            history.has_ended_in_session(id)
+            history.has_ended_in_launch(id)
                 || !matches!(ended.status, Status::Pending | Status::Skipped)
-                    && begun.iter().all(|past| past.line < history.session)
+                    && begun.iter().all(|past| past.line < history.launch)
         });
         let places: BTreeMap<Option<usize>, &PastInstance> = match ended {
             Some(ended) => (ended.instances.iter().enumerate())

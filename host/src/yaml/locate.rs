@@ -96,10 +96,19 @@ impl Locator {
     }
 }
 
+/// Where `text` is not strictly YAML, in bytes, and why. It refuses deep nesting at once.
+pub fn first_error(text: &str) -> Option<(usize, String)> {
+    let error = Parser::new_from_str(text).find_map(Result::err)?;
+    Some((byte_offset(text, error.marker().index()), error.info().to_owned()))
+}
+
+fn byte_offset(text: &str, characters: usize) -> usize {
+    text.char_indices().nth(characters).map_or(0, |(offset, _)| offset)
+}
+
 /// Where a second document starts, in bytes, or 0. The reader refuses one without saying where.
 pub fn second_document(text: &str) -> usize {
     let events = Parser::new_from_str(text).map_while(Result::ok);
     let second = events.filter(|(event, _)| matches!(event, Event::DocumentStart(_))).nth(1);
-    let start = second.and_then(|(_, span)| text.char_indices().nth(span.start.index()));
-    start.map_or(0, |(offset, _)| offset)
+    second.map_or(0, |(_, span)| byte_offset(text, span.start.index()))
 }

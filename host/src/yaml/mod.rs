@@ -16,6 +16,10 @@ pub fn write(to: impl Write, value: &impl Serialize) -> std::io::Result<()> {
     serde_yaml::to_writer(to, value).map_err(std::io::Error::other)
 }
 
+pub fn to_text(value: &impl Serialize) -> anyhow::Result<String> {
+    Ok(serde_yaml::to_string(value)?)
+}
+
 /// The way from a document's root to one of its values.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place(Vec<Step>);

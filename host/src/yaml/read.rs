@@ -5,8 +5,12 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Number, Value};
 
-use super::locate::second_document;
+use super::locate::{first_error, second_document};
 use super::{Place, Step};
+
+/// The parser's time grows with the text times its depth of brackets, and it reads all before it
+/// looks at the depth. Beyond this product, a parser that stops early goes first.
+const MAX_UNCHECKED_WORK: usize = 1 << 28;
 
 /// A document, and every key that it repeats.
 #[derive(Debug)]
@@ -25,6 +29,12 @@ pub struct SyntaxError {
 
 /// Reads one document, which may be at most `max_size` bytes with its aliases written out.
 pub fn read(text: &str, max_size: u64) -> Result<Document, SyntaxError> {
+    let brackets = text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count();
+    if brackets.saturating_mul(text.len()) > MAX_UNCHECKED_WORK
+        && let Some((offset, said)) = first_error(text)
+    {
+        return Err(SyntaxError { message: explain(said), offset });
+    }
     // The text holds fewer values than bytes, so only aliases can use this up.
     let values = (text.len() as u64).saturating_add(max_size.div_ceil(size_of::<Value>() as u64));
     let mut reader =
@@ -32,15 +42,15 @@ pub fn read(text: &str, max_size: u64) -> Result<Document, SyntaxError> {
     match reader.deserialize(serde_yaml::Deserializer::from_str(text)) {
         Ok(value) => Ok(Document { value, duplicate_keys: reader.duplicate_keys }),
         Err(error) => Err(SyntaxError {
-            message: explain(&error),
+            message: explain(error.to_string()),
             offset: error.location().map_or_else(|| second_document(text), |at| at.index()),
         }),
     }
 }
 
-/// The parser has two limits of its own, and its words for them name no cause.
-fn explain(error: &serde_yaml::Error) -> String {
-    match error.to_string() {
+/// The parsers have limits of their own, and their words for them name no cause.
+fn explain(said: String) -> String {
+    match said {
         said if said.starts_with("recursion limit exceeded") => {
             "it is nested more than 128 deep, which is too deep whatever limits.plan_depth is"
                 .to_owned()

@@ -90,7 +90,7 @@ impl Refusal {
 }
 
 impl Guard {
-    /// Notes that an instance of an earlier session wrote `path`, from the workspace.
+    /// Notes that an instance of an earlier launch wrote `path`, from the workspace.
     pub fn inherit_claim(&self, path: PathBuf, lineage: &str) {
         self.claims
             .lock()
@@ -253,7 +253,7 @@ impl View {
         self.may_write(self.services.workspace.path().join(artefact), lineage).is_ok()
     }
 
-    /// Makes an artefact the instance's own if it can be. What an earlier session left is kept.
+    /// Makes an artefact the instance's own if it can be. What an earlier launch left is kept.
     fn claim(&self, artefact: &Path, lineage: &str) -> Result<bool, Refusal> {
         let (services, owner) = (&self.services, family(lineage));
         let task = |key: &str| key.split('[').next().map(str::to_owned);

@@ -8,10 +8,9 @@ use anyhow::Context;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::backend::Usage;
+use crate::api;
 use crate::cli::output;
-use crate::engine::Conclusion;
-use crate::event::Question;
+use crate::event::{Event, Question};
 use crate::sync::Mutex;
 use crate::workspace::report;
 
@@ -26,25 +25,10 @@ pub struct EventLog {
 }
 
 #[derive(Serialize)]
-struct Line<T> {
+struct Line {
     at: Timestamp,
     #[serde(flatten)]
-    event: T,
-}
-
-/// What the console knows beside the run's own events.
-#[derive(Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-enum Own<'a> {
-    Asked(&'a Question),
-    Ended {
-        #[serde(flatten)]
-        conclusion: &'a Conclusion,
-        usage: Usage,
-    },
-    Error {
-        text: String,
-    },
+    event: api::Event,
 }
 
 impl EventLog {
@@ -56,22 +40,19 @@ impl EventLog {
         Ok(Self { path: path.into(), file: Mutex::new(Some(file)), unwritten: Mutex::default() })
     }
 
-    pub fn record(&self, event: &impl Serialize) {
+    pub fn record(&self, event: &Event) {
+        api::Event::translate(event.clone(), |event| self.add(event));
+    }
+
+    pub fn record_question(&self, question: &Question) {
+        self.add(api::Event::Question(api::Question::new(question.clone())));
+    }
+
+    fn add(&self, event: api::Event) {
         // Only a path that is not UTF-8 has no JSON.
         if let Ok(line) = serde_json::to_string(&Line { at: report::now(), event }) {
             _ = writeln!(self.unwritten.lock(), "{}", output::plain_json(&line));
         }
-    }
-
-    pub fn record_question(&self, question: &Question) {
-        self.record(&Own::Asked(question));
-    }
-
-    pub fn record_end(&self, outcome: &anyhow::Result<Conclusion>) {
-        self.record(&match outcome {
-            Ok(conclusion) => Own::Ended { conclusion, usage: conclusion.usage },
-            Err(error) => Own::Error { text: format!("{error:#}") },
-        });
     }
 
     /// Fails once at most. The run does not stop for it.

@@ -111,7 +111,6 @@ impl Console {
         machine: &Machine,
         outcome: anyhow::Result<Conclusion>,
     ) -> anyhow::Result<Conclusion> {
-        self.shared.events.iter().for_each(|events| events.record_end(&outcome));
         self.shared.close();
         let conclusion = outcome?;
         let state = self.shared.state.lock();

@@ -30,7 +30,7 @@ pub fn init(InitArgs { folder }: &InitArgs) -> anyhow::Result<Exit> {
         .and_then(|()| Dir::open_ambient_dir(folder, cap_std::ambient_authority()))
         .with_context(|| unwritable(folder))?;
     let shown = |name| paths::shorten(&folder.join(name), Path::new(".")).to_owned();
-    let schema = format!("{:#}\n", plan::json_schema().as_value());
+    let schema = serde_json::to_string_pretty(&plan::json_schema())? + "\n";
     for (name, content) in [
         (PLAN, include_str!("plan.yaml")),
         (config::FILE_NAME, include_str!("planbox.toml.in")),

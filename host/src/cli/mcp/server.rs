@@ -8,7 +8,7 @@ use anyhow::{anyhow, bail, ensure};
 
 use super::live::Live;
 use super::scope::Scope;
-use crate::engine::{self, Conclusion, Intent, Purpose, Request, Session};
+use crate::engine::{self, Conclusion, Intent, Launch, Purpose, Request};
 use crate::sync::Mutex;
 use crate::workspace::journal::Flags;
 use crate::workspace::runs;
@@ -18,7 +18,7 @@ const MAX_ERRORS_SHOWN: usize = 30;
 
 pub struct Server {
     pub scope: Scope,
-    /// The latest session of each, by its workspace.
+    /// The latest launch of each, by its workspace.
     runs: Mutex<HashMap<PathBuf, Arc<Live>>>,
 }
 
@@ -27,13 +27,13 @@ impl Server {
         Self { scope, runs: Mutex::default() }
     }
 
-    pub fn session(&self, workspace: &Path) -> Option<Arc<Live>> {
+    pub fn launch(&self, workspace: &Path) -> Option<Arc<Live>> {
         self.runs.lock().get(workspace).cloned()
     }
 
-    /// The run's session, if this server drives it now.
+    /// The run's launch, if this server drives it now.
     pub fn running(&self, workspace: &Path) -> Option<Arc<Live>> {
-        self.session(workspace).filter(|live| live.is_running())
+        self.launch(workspace).filter(|live| live.is_running())
     }
 
     /// Gives the workspace once the run has begun. A plan that is refused leaves none.
@@ -49,7 +49,7 @@ impl Server {
         let (audience, halt) = (Arc::clone(&live), Arc::clone(&live.halt));
         let run = async move {
             let (flags, intent) = (request.flags, Intent::Run);
-            Session { machine: &machine, flags, workspace, intent, audience, halt }
+            Launch { machine: &machine, flags, workspace, intent, audience, halt }
                 .run(checked)
                 .await
         };
@@ -109,7 +109,7 @@ async fn stop(live: &Live) {
     live.until(|state| state.has_ended).await;
 }
 
-/// Why a session never began.
+/// Why a launch never began.
 fn refusal(live: &Live) -> anyhow::Error {
     let state = live.state.borrow();
     let errors = state.problems.iter().filter(|problem| problem.is_error());

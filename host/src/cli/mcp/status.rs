@@ -52,7 +52,7 @@ struct Failure {
     reason: String,
 }
 
-/// `live` is the run's latest spell in this server. The output is `task`'s, else the last task's.
+/// `live` is the run's latest launch in this server. The output is `task`'s, else the last task's.
 pub fn read(folder: &Path, live: Option<&Live>, task: Option<&str>) -> anyhow::Result<Value> {
     let is_running = live.is_some_and(Live::is_running) || workspace::is_running(folder);
     let history = History::load(folder)?;

@@ -247,8 +247,8 @@ impl Tools {
     }
 
     async fn status(&self, workspace: PathBuf, task: Option<String>) -> anyhow::Result<Value> {
-        let session = self.0.session(&workspace);
-        let read = move || status::read(&workspace, session.as_deref(), task.as_deref());
+        let launch = self.0.launch(&workspace);
+        let read = move || status::read(&workspace, launch.as_deref(), task.as_deref());
         tokio::task::spawn_blocking(read).await?
     }
 

@@ -153,7 +153,9 @@ pub fn runs(listed: &[Listed], current_dir: &Path) -> Vec<String> {
     let zone = TimeZone::system();
     let row = |run: &Listed| {
         [
-            Cell::plain(&run.started_at.to_zoned(zone.clone()).strftime("%F %R").to_string()),
+            Cell::plain(
+                &run.started_at.to_zoned_datetime(zone.clone()).strftime("%F %R").to_string(),
+            ),
             match run.status {
                 Some(status) => Cell::new(style_of_run(status), &status.to_string()),
                 None => Cell::new(BAD, "damaged"),

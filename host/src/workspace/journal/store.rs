@@ -52,7 +52,7 @@ impl Blobs {
     /// Keeps what [`Stored::of`] gave.
     pub fn keep(&self, (stored, json): (Stored, String)) -> io::Result<Stored> {
         let Stored::Blob(digest) = stored else { return Ok(stored) };
-        // An earlier session may have stored it.
+        // An earlier launch may have stored it.
         if !self.known.lock().contains(&digest) && self.verify(&stored).is_err() {
             let unfinished = Path::new(FOLDER).join(format!("{:016x}.part", rand::random::<u64>()));
             self.workspace.create_dir_all(FOLDER)?;

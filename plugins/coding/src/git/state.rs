@@ -73,9 +73,7 @@ impl State {
 
 /// The head, and the uncommitted files outside this run's workspace.
 fn status() -> Result<(String, Vec<String>)> {
-    let (root, workspace) = (context::project_root() + "/", context::workspace());
-    let excluded =
-        workspace.strip_prefix(&root).map(|inside| format!(":(exclude,literal){inside}"));
+    let excluded = workspace_in_project()?.map(|inside| format!(":(exclude,literal){inside}"));
     let mut arguments = vec!["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"];
     arguments.extend(["--no-renames", "--untracked-files=all", "--", "."]);
     arguments.extend(excluded.as_deref());
@@ -100,4 +98,13 @@ fn status() -> Result<(String, Vec<String>)> {
     paths.sort();
     paths.dedup();
     Ok((head, paths))
+}
+
+/// Git is asked, so that a replay, which has another workspace, gets the same answer.
+fn workspace_in_project() -> Result<Option<String>> {
+    let workspace = context::workspace();
+    let found = git(&["-C", &workspace, "rev-parse", "--show-toplevel", "--show-prefix"]).run()?;
+    let places = found.stdout_text();
+    let inside = places.split_once('\n').filter(|(top, _)| *top == context::project_root());
+    Ok(inside.map(|(_, prefix)| prefix.trim_end_matches(['/', '\n']).to_owned()))
 }

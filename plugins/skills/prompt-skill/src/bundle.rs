@@ -50,7 +50,7 @@ fn item((number, task): (usize, &Task)) -> Value {
 }
 
 /// A reply, cut at its `BEGIN` and `END` lines.
-struct Parts<'a> {
+pub struct Parts<'a> {
     lines: Vec<&'a str>,
     marks: Vec<Mark>,
 }
@@ -62,7 +62,7 @@ struct Mark {
 }
 
 impl<'a> Parts<'a> {
-    fn new(reply: &'a str, tag: &str) -> Self {
+    pub fn new(reply: &'a str, tag: &str) -> Self {
         let lines: Vec<&str> = reply.lines().collect();
         let marks = lines.iter().enumerate().filter_map(|(line, text)| {
             let [edge, found, item] = tag::words(text).try_into().ok()?;
@@ -73,7 +73,7 @@ impl<'a> Parts<'a> {
     }
 
     /// An item's output. A mark too many fails it, as a quoted file may have supplied that mark.
-    fn of(&self, item: usize) -> Result<String> {
+    pub fn of(&self, item: usize) -> Result<String> {
         let count = self.marks.iter().filter(|mark| mark.item == item).count();
         let pair = self.marks.array_windows().find(|[begin, end]| {
             begin.item == item && end.item == item && begin.begins && !end.begins

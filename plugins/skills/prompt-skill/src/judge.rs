@@ -39,7 +39,7 @@ impl Validator for Judge {
 }
 
 /// A pass must be the reply's last line and its only verdict, so that a quoted one cannot count.
-fn verdict(reply: &str, tag: &str) -> Result<Verdict> {
+pub fn verdict(reply: &str, tag: &str) -> Result<Verdict> {
     let says = |line: &str, word| tag::words(line) == [tag, word];
     let (verdicts, reasons): (Vec<_>, Vec<_>) =
         reply.lines().partition(|line| says(line, "pass") || says(line, "fail"));

@@ -8,7 +8,7 @@ use planbox_sdk::{Outcome, Result, human, text};
 const MAX_QUESTIONS: usize = 3;
 
 #[derive(Debug, PartialEq)]
-enum Reply<'a> {
+pub enum Reply<'a> {
     Output,
     Blocked(&'a str),
     NeedsContext(&'a str),
@@ -42,7 +42,7 @@ pub fn settle(agent: &Agent, mut prompt: String, mut reply: String) -> Result<Ou
     }
 }
 
-fn read(reply: &str) -> Reply<'_> {
+pub fn read(reply: &str) -> Reply<'_> {
     let reply = text::unfenced(reply).unwrap_or(reply);
     if let Some(reason) = after("BLOCKED", reply, "the agent gave no reason") {
         return Reply::Blocked(reason);

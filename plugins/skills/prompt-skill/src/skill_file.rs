@@ -35,7 +35,7 @@ impl SkillFile {
 }
 
 /// Goes by the `---` lines alone, since published front matter is often not valid YAML.
-fn without_front_matter(text: &str) -> String {
+pub fn without_front_matter(text: &str) -> String {
     let lines: Vec<&str> = text.trim_start().lines().collect();
     let mut rules = lines.iter().enumerate().filter(|(_, line)| line.trim_end() == "---");
     let start = match (rules.next(), rules.next()) {
