@@ -125,7 +125,7 @@ fn each_call_beyond_the_grants_is_denied_and_reported() {
     ];
     for protocol in Protocol::ALL {
         let server = calling(&steps);
-        let mut project = Project::with_plan("tasks: [{id: a, skill: tidy}]");
+        let mut project = Project::with_plan("tasks: [{id: a, skill: tidy, inputs: {}}]");
         project.set_variable(KEY_VARIABLE, KEY).configure(&server.tier("sonnet", protocol));
         project.write("skills/tidy/SKILL.md", "Tidy up.").write(".env", "TOKEN=hunter2");
         let ran =
@@ -142,7 +142,7 @@ fn each_call_beyond_the_grants_is_denied_and_reported() {
 
 #[test]
 fn allowed_tools_bound_a_skill_even_when_all_is_granted() {
-    let project = Project::with_plan("tasks: [{id: a, skill: tidy}]");
+    let project = Project::with_plan("tasks: [{id: a, skill: tidy, inputs: {}}]");
     project.write("skills/tidy/SKILL.md", "---\nallowed-tools: Read, Bash(echo hi:*)\n---\nTidy.");
     let steps = [
         ("run", json!({ "argv": ["echo", "hi", "you"] }), Ok("exit code 0\nstdout:\nhi you")),

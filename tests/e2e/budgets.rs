@@ -113,12 +113,8 @@ fn agent_programs_of_one_size_overshoot_by_less_than_one_run() {
     // Each run uses 230 tokens.
     let project = Project::prompting_times(20);
     let agent = FakeAgent::install(&project, "codex", [codex::answer("hello")]);
-    paused(project.with_tiers(&agent.tier("sonnet")).run(&[
-        "--jobs",
-        "20",
-        "--budget-tokens",
-        "1000",
-    ]));
+    let project = project.with_tiers(&agent.tier("sonnet"));
+    paused(project.run(&["--jobs", "20", "--budget-tokens", "1000"]));
     assert_eq!(agent.calls().len(), 5);
 }
 

@@ -7,8 +7,8 @@ const PLAN: &str = r#"
     inputs: {folder: null}
     tasks:
       - {id: files, skill: glob, inputs: {pattern: "${inputs.folder}"}}
-      - {id: review, skill: review-file, foreach: "${files}", depends_on: [files]}
-      - {id: tell_all, skill: notify, depends_on: [review]}
+      - {id: review, skill: review-file, inputs: {}, foreach: "${files}", depends_on: [files]}
+      - {id: tell_all, skill: notify, inputs: {}, depends_on: [review]}
 "#;
 
 fn graph(plan: &str, args: &[&str]) -> String {
@@ -43,7 +43,7 @@ fn so_does_dot() {
 
 #[test]
 fn a_name_cannot_leave_its_label() {
-    let plan = r#"tasks: [{id: end, skill: "\"]\n<b>&\e\\"}]"#;
+    let plan = r#"tasks: [{id: end, inputs: {}, skill: "\"]\n<b>&\e\\"}]"#;
     let (mermaid, dot) = (graph(plan, &[]), graph(plan, &["--format", "dot"]));
     assert_eq!(mermaid, "flowchart TD\n    t0[\"end<br>#34;#93;#10;#60;b#62;#38;#27;#92;\"]\n");
     assert_eq!(dot.lines().nth(2), Some(r#"    t0 [label="end\n\"] <b>&amp; \\"];"#));
@@ -51,7 +51,7 @@ fn a_name_cannot_leave_its_label() {
 
 #[test]
 fn a_broken_plan_gets_its_errors_and_no_graph() {
-    let project = Project::with_plan("tasks: [{id: a, skill: x, depends_on: [a]}]");
+    let project = Project::with_plan("tasks: [{id: a, skill: x, inputs: {}, depends_on: [a]}]");
     let ran = project.planbox(&["graph", "plan.yaml"]).exits(2).says("plan.yaml:4");
     assert_eq!(ran.stdout, "");
     project.planbox(&["graph", "other.yaml"]).exits(2).says("cannot read other.yaml");

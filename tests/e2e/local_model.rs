@@ -8,8 +8,8 @@ use crate::support::{Project, assert_has};
 fn a_prompt_skill_makes_a_real_tool_call() {
     let url = std::env::var("PLANBOX_LOCAL_MODEL").expect("run this test through .ci/local-model");
     for backend in Protocol::ALL.map(Protocol::backend) {
-        let mut project =
-            Project::with_plan("tasks: [{id: ask, skill: repeat}]").with_tiers(&format!(
+        let mut project = Project::with_plan("tasks: [{id: ask, skill: repeat, inputs: {}}]")
+            .with_tiers(&format!(
                 "[models.sonnet]
              backend = '{backend}'
              base_url = '{url}'

@@ -13,7 +13,7 @@ fn open(project: &Project) -> Browser {
 }
 
 #[test]
-#[ignore = "needs Chromium: .ci/browser"]
+#[ignore = "needs `chromium` on the PATH"]
 fn a_click_on_the_failed_task_finds_the_validators_error() {
     let (project, _) = Project::troubled_run(&[]);
     let mut browser = open(&project);
@@ -43,7 +43,7 @@ fn a_click_on_the_failed_task_finds_the_validators_error() {
 }
 
 #[test]
-#[ignore = "needs Chromium: .ci/browser"]
+#[ignore = "needs `chromium` on the PATH"]
 fn markup_in_a_run_stays_text() {
     let listener = Listener::answering("200 OK", "");
     let url = listener.url();
@@ -65,7 +65,7 @@ fn markup_in_a_run_stays_text() {
 }
 
 #[test]
-#[ignore = "needs Chromium: .ci/browser"]
+#[ignore = "needs `chromium` on the PATH"]
 fn it_works_by_keyboard_and_in_the_dark() {
     let (project, _) = Project::troubled_run(&[]);
     let mut browser = open(&project);
@@ -90,7 +90,7 @@ const MAX_ELEMENTS: u64 = 1500;
 const ELEMENTS: &str = "document.querySelectorAll('*').length";
 
 #[test]
-#[ignore = "needs Chromium: .ci/browser"]
+#[ignore = "needs `chromium` on the PATH"]
 fn ten_thousand_instances_make_a_small_document_in_which_each_can_be_found() {
     let project = Project::fanning_out(10_000);
     project.run(&[]).exits(1);
@@ -108,11 +108,15 @@ fn ten_thousand_instances_make_a_small_document_in_which_each_can_be_found() {
 }
 
 #[test]
-#[ignore = "needs Chromium: .ci/browser"]
+#[ignore = "needs `chromium` on the PATH"]
 fn a_long_chain_is_drawn_only_where_it_is_in_sight() {
-    let link = |n: usize| format!("  - {{id: t{n}, skill: mock-emit, depends_on: [t{}]}}\n", n - 1);
+    let link = |n: usize| {
+        format!("  - {{id: t{n}, skill: mock-emit, inputs: {{}}, depends_on: [t{}]}}\n", n - 1)
+    };
     let chain: String = (1..2000).map(link).collect();
-    let project = Project::with_plan(&format!("tasks:\n  - {{id: t0, skill: mock-emit}}\n{chain}"));
+    let project = Project::with_plan(&format!(
+        "tasks:\n  - {{id: t0, skill: mock-emit, inputs: {{}}}}\n{chain}"
+    ));
     project.run(&[]).exits(0);
     let mut browser = open(&project);
     browser.press(&["Tab", "End", "ArrowLeft", "Enter"]).wait_for_panel("t1998");
@@ -121,9 +125,9 @@ fn a_long_chain_is_drawn_only_where_it_is_in_sight() {
 }
 
 #[test]
-#[ignore = "needs Chromium: .ci/browser"]
+#[ignore = "needs `chromium` on the PATH"]
 fn a_refused_plan_has_a_page_too() {
-    let cycle = "[{id: a, skill: x, depends_on: [b]}, {id: b, skill: x, depends_on: [a]}]";
+    let cycle = "[{id: a, skill: x, inputs: {}, depends_on: [b]}, {id: b, skill: x, inputs: {}, depends_on: [a]}]";
     for (tasks, reason) in [(cycle, "cyclic dependency"), ("7", "schema_violation")] {
         let project = Project::with_plan(&format!("tasks: {tasks}"));
         project.run(&[]).exits(2);
@@ -135,7 +139,7 @@ fn a_refused_plan_has_a_page_too() {
 
 #[test]
 fn only_an_earlier_page_is_written_over() {
-    let project = Project::with_plan("tasks: [{id: a, skill: mock-emit}]");
+    let project = Project::with_plan("tasks: [{id: a, skill: mock-emit, inputs: {}}]");
     project.run(&[]).exits(0);
     let (write, plan) =
         (|file| project.planbox(&["show", "--html", file]), project.read("plan.yaml"));

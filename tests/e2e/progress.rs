@@ -25,7 +25,7 @@ fn the_gate_a_grant_and_a_question_are_answered_while_other_tasks_run() {
     let project = Project::with_plan(
         r#"
         tasks:
-          - {id: slow, skill: command, inputs: {argv: [sh, -c, "until test -e go; do sleep 0.02; done"]}}
+          - {id: slow, skill: command, execution_mode: subagents, inputs: {argv: [sh, -c, "until test -e go; do sleep 0.02; done"]}}
           - {id: list, skill: command, inputs: {argv: [sh, -c, "until test -e list; do sleep 0.02; done; seq 2"], format: lines}}
           - {id: each, skill: mock-emit, foreach: "${list}", inputs: {output: "${item}"}}
           - {id: where, skill: ask, depends_on: [each], inputs: {question: Deploy where?, choices: [staging, production]}}
@@ -183,7 +183,7 @@ fn events_tell_of_costs_and_of_a_refusal() {
         [0.01, 0.02]
     );
 
-    let project = Project::with_plan("tasks: [{id: a, skill: nope}]");
+    let project = Project::with_plan("tasks: [{id: a, skill: nope, inputs: {}}]");
     project.run(&["--events", "events.jsonl"]).exits(2);
     let all = events(&project);
     assert_eq!([&all[0]["code"], &all[1]["status"]], ["unknown_skill", "aborted"]);

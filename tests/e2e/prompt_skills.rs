@@ -82,7 +82,7 @@ fn a_skill_reads_the_same_however_it_was_saved() {
 fn no_agent_starts_without_instructions() {
     for (plan, cause) in [
         (ONE, "SKILL.md has no instructions"),
-        ("tasks: [{id: a, skill: prompt-skill}]", "there is no SKILL.md to run"),
+        ("tasks: [{id: a, skill: prompt-skill, inputs: {}}]", "there is no SKILL.md to run"),
         ("tasks: [{id: a, skill: prompt, inputs: {prompt: ' '}}]", "`prompt` must be text"),
     ] {
         let (project, server) = set_up(plan, &["Hi"]);

@@ -66,7 +66,8 @@ fn an_agent_programs_limit_notice_pauses_the_run() {
     ] {
         let mut project = Project::prompting_times(2);
         let agent = FakeAgent::install(project.set_variable("TZ", "EET-2"), name, [play]);
-        check_pauses(&project.with_tiers(&agent.tier("sonnet")), notice);
+        let project = project.with_tiers(&agent.tier("sonnet"));
+        check_pauses(&project, notice);
         assert_eq!(agent.calls().len(), 1);
     }
 }

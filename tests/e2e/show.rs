@@ -97,7 +97,7 @@ fn a_run_can_be_read_while_it_runs_after_a_crash_and_after_a_resume() {
             foreach: [0, 600000, 0]
             execution_mode: inline
             inputs: {sleep_ms: '${item}'}
-          - {id: after, skill: mock-emit, depends_on: [each]}",
+          - {id: after, skill: mock-emit, inputs: {}, depends_on: [each]}",
     );
     let mut running = project.command(&["run", "plan.yaml"]).spawn().unwrap();
     wait_until("it sleeps", || show_json(&project)["tasks"][0]["attempt_count"] == 2);
@@ -135,13 +135,17 @@ fn aborted_and_refused_runs_say_why_and_are_listed_newest_first() {
     let project = Project::with_plan(
         "tasks:
           - {id: a, skill: mock-emit, inputs: {output: x}, expected_output_schema: json_obj, on_fail: abort_plan}
-          - {id: b, skill: mock-emit, depends_on: [a]}",
+          - {id: b, skill: mock-emit, inputs: {}, depends_on: [a]}",
     );
     assert_has(show(&project, &["--list"]), "There is no run");
     let aborted = project.run(&[]).exits(2).workspace();
     assert_in_order(&show(&project, &[]), &["test aborted", "a     failed", "b     skipped"]);
 
-    let refused = project.plan("tasks: [{id: a, skill: mock-emti}]").run(&[]).exits(2).workspace();
+    let refused = project
+        .plan("tasks: [{id: a, skill: mock-emti, inputs: {}}]")
+        .run(&[])
+        .exits(2)
+        .workspace();
     assert_in_order(&show(&project, &[]), &["test aborted", "mock-emti", "mend the plan"]);
     let listed = project.planbox(&["show", "--list", "--json"]).exits(0).result();
     assert_eq!(
@@ -154,7 +158,7 @@ fn aborted_and_refused_runs_say_why_and_are_listed_newest_first() {
 fn an_output_that_the_audit_found_gone_is_a_failure() {
     let project = Project::with_plan(
         "tasks:
-          - {id: a, skill: mock-emit}
+          - {id: a, skill: mock-emit, inputs: {}}
           - {id: wait, skill: ask, depends_on: [a], inputs: {question: Go on?}}",
     );
     let mut terminal = Terminal::start(&project, &["run", "plan.yaml", "--workspace", "out"]);
@@ -178,7 +182,7 @@ fn a_long_table_puts_failures_first_and_says_what_it_left_out() {
 
 #[test]
 fn wrong_names_and_damage_get_advice() {
-    let project = Project::with_plan("tasks: [{id: review, skill: mock-emit}]");
+    let project = Project::with_plan("tasks: [{id: review, skill: mock-emit, inputs: {}}]");
     let refused = |args: &[&str], advice| project.planbox(args).exits(2).says(advice);
     refused(&["show"], "there is no run");
     let journal = project.run(&[]).exits(0).workspace().join("journal.jsonl");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, assert_has, repository, yaml};
+use crate::support::{Project, assert_has, readme_block, repository, yaml};
 
 fn schema() -> jsonschema::Validator {
     let schema = Project::new().planbox(&["schema"]).exits(0).stdout;
@@ -26,6 +26,15 @@ fn init_writes_a_plan_that_runs_at_once_without_a_warning() {
 }
 
 #[test]
+fn the_plan_in_the_readme_runs() {
+    let project = Project::new();
+    project.write("plan.yaml", readme_block("yaml"));
+    project.write("notes/a.md", "# A").write("notes/b.md", "# B");
+    assert_eq!(project.run(&[]).exits(0).read("artefacts/join.txt"), "# A\n# B");
+    project.write("notes/c.md", "no title").run(&[]).exits(1);
+}
+
+#[test]
 fn init_points_editors_at_the_schema() {
     let project = Project::new();
     let printed = project.planbox(&["init", "new/my project"]).exits(0).stdout;
@@ -34,7 +43,7 @@ fn init_points_editors_at_the_schema() {
     let plan = project.read("new/my project/plan.yaml");
     let path = plan.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=");
     let written = project.read(Path::new("new/my project").join(path.unwrap()));
-    assert_eq!(written, project.planbox(&["schema"]).stdout);
+    assert_eq!(written, project.planbox(&["schema"]).exits(0).stdout);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Project, assert_has, repository};
+use crate::support::{Project, assert_has, readme_block, repository};
 
 const SKILL: &str = r#"
     struct Shout;
@@ -46,19 +46,20 @@ fn a_skill_a_validator_and_a_policy_work_without_rebuilding_the_host() {
         "tasks: [{id: a, skill: shout, inputs: {path: in.txt}, expected_output_schema: loud}]",
     );
     // The last takes the name of the built-in default policy.
-    let crates = [("shout", SKILL), ("loud", VALIDATOR), ("retry", POLICY)];
+    let crates = [("shout", SKILL), ("loud", VALIDATOR), ("retry", POLICY)]
+        .map(|(name, code)| (name, format!("use planbox_sdk::*;{code}")));
+    let crates = [&crates[..], &[("no_todo", readme_block("rust"))]].concat();
     let sdk = json!(repository().join("plugins/sdk"));
-    for (name, code) in crates {
+    for (name, code) in &crates {
         let manifest = format!(
             "package = {{ name = '{name}', edition = '2024' }}\nlib.crate-type = ['cdylib']\n\
              dependencies.planbox-sdk.path = {sdk}"
         );
-        project.write(project.outside.join(name).join("Cargo.toml"), manifest).write(
-            project.outside.join(name).join("src/lib.rs"),
-            format!("use planbox_sdk::*;{code}"),
-        );
+        project
+            .write(project.outside.join(name).join("Cargo.toml"), manifest)
+            .write(project.outside.join(name).join("src/lib.rs"), code);
     }
-    let workspace = "[workspace]\nresolver = '3'\nmembers = ['shout', 'loud', 'retry']";
+    let workspace = "[workspace]\nresolver = '3'\nmembers = ['shout', 'loud', 'retry', 'no_todo']";
     project.write("../outside/Cargo.toml", workspace).write("in.txt", "hello");
     // So that the build needs no crate that this repository does not.
     project.write("../outside/Cargo.lock", std::fs::read(repository().join("Cargo.lock")).unwrap());
@@ -75,4 +76,6 @@ fn a_skill_a_validator_and_a_policy_work_without_rebuilding_the_host() {
     let ran = project.run(&[]).exits(0).says("the policy `retry`").says("hides another: built-in");
     assert_eq!(ran.read("artefacts/a.txt"), "HELLO");
     assert_has(&ran.task("a")["concerns"], "insisted after: too quiet");
+    let judged = project.planbox_with_input(&["validate", "no_todo"], "a\nTODO b").exits(1);
+    assert_eq!(judged.result()["errors"], json!(["finish `TODO b`"]));
 }

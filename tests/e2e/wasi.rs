@@ -172,7 +172,7 @@ fn writing_under_a_mount_is_limited() {
         let ran = project.run_capped(&allowing(&["mount:data:rw"])).exits(1);
         for by in ways {
             assert_eq!(output(&ran, &format!("{by}_3")), json!({ "ok": null }), "{by}");
-            assert_has(&ran.task(&format!("{by}_100"))["reason"], reason);
+            assert_has(&ran.task(&format!("{by}_100"))["attempts"][0]["errors"], reason);
         }
     }
 }

@@ -54,7 +54,7 @@ fn act(act: &str, on: &str) -> Result<Value> {
             json!([finished.exit_code, finished.stdout_text(), finished.truncated])
         }
         "fetch" => {
-            let response = http::fetch("PUT", on, &[("a", "b")], b"sent")?;
+            let response = http::fetch("PUT", on, &[("a".into(), "b".into())], b"sent")?;
             json!([response.status, response.headers, String::from_utf8(response.body)?])
         }
         "agent" => {

@@ -73,7 +73,7 @@ fn orchestrator_bytes(ran: &Ran) -> usize {
         journal.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let effects: Vec<_> = lines.iter().filter(|line| line.get("result").is_some()).collect();
     let size = |stored: &Value| match stored["blob"].as_str() {
-        Some(digest) => ran.read(&format!("blobs/{digest}")).len(),
+        Some(digest) => ran.read(&digest.replace("sha256:", "blobs/")).len(),
         None => stored.to_string().len(),
     };
     let own = effects.iter().filter(|effect| effect["owner"] == effects[0]["owner"]);

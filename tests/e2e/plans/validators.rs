@@ -112,7 +112,7 @@ fn rst_directive() {
     const TEXT: &str = ".. comp-req:: Title\n  :id: R1\n  :tags:\n\n  Body.";
     const VALUE: &str = r#"
         - {directive: comp-req, title: Title, options: {id: R1, tags: ""}, body: Body., id: R1, tags: "",
-           raw_rst: ".. comp-req:: Title\n  :id: R1\n  :tags:\n\n  Body."}
+           raw_rst: ".. comp-req:: Title\n  :id: R1\n  :tags:\n\n  Body.\n"}
     "#;
     let cases: &[(_, &str, _)] = &[
         ("{}", TEXT, Passes(VALUE, TEXT)),

@@ -77,7 +77,7 @@ impl Browser {
         _ = self.child.stdin.as_ref().unwrap().write_all(format!("{request}\0").as_bytes());
         loop {
             let mut message = (self.messages.recv_timeout(PATIENCE))
-                .expect("`chromium` did not answer; .ci/browser installs it");
+                .expect("`chromium` did not answer; install it");
             if message["id"] == self.last_id {
                 assert!(message["error"].is_null(), "{method}: {message}");
                 return message["result"].take();

@@ -40,6 +40,13 @@ pub fn shared(path: &str) -> PathBuf {
     folder.join(path).canonicalize().expect("this test needs ../shared, or PLANBOX_SHARED")
 }
 
+/// The README's first block of code in `language`.
+pub fn readme_block(language: &str) -> String {
+    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
+    let (_, rest) = readme.split_once(&format!("```{language}\n")).unwrap();
+    rest.split("```").next().unwrap().to_owned()
+}
+
 pub fn yaml(text: &str) -> Value {
     serde_yaml::from_str(text).unwrap_or_else(|error| panic!("{error} in:\n{text}"))
 }

@@ -21,6 +21,7 @@ impl Project {
                 skill: prompt
                 foreach: {items:?}
                 execution_mode: subagents
+                parallel_group: all
                 inputs: {{prompt: 'Item ${{item}}'}}"
         ));
         project

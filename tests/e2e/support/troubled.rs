@@ -14,6 +14,7 @@ const PLAN: &str = r#"
       - id: each
         skill: mock-emit
         foreach: ${list}
+        parallel_group: all
         inputs: {attempts: "${item}"}
         expected_output_schema: json_obj
       - id: draft
@@ -24,7 +25,7 @@ const PLAN: &str = r#"
         schema_context: {schema: {type: object, required: [title]}}
       - {id: publish, skill: mock-emit, inputs: {output: "${draft}"}}
 "#;
-pub const VALIDATOR_ERROR: &str = r#""title" is a required property"#;
+pub const VALIDATOR_ERROR: &str = "missing properties 'title'";
 
 impl Project {
     /// A model that costs a cent a call, and gives `reply` each time.
@@ -59,7 +60,7 @@ impl Project {
         let items: Vec<_> = (0..instances).map(item).collect();
         Self::with_plan(&format!(
             "tasks: [{{id: each, skill: mock-emit, foreach: {items:?}, execution_mode: subagents, \
-             inputs: {{output: '${{item}}'}}, expected_output_schema: json_obj}}]"
+             parallel_group: all, inputs: {{output: '${{item}}'}}, expected_output_schema: json_obj}}]"
         ))
     }
 }
