@@ -1,4 +1,4 @@
-// For .ci/lint-sdks. Plugins and pages both have the web's globals; scripts have Node's.
+// For .ci/lint. Plugins and pages both have the web's globals; scripts have Node's.
 const { configs } = require("@eslint/js");
 const globals = require("globals");
 

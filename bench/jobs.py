@@ -12,7 +12,7 @@ Task = dict[str, object]
 def plan(bench: Bench, tasks: list[Task], *flags: str, outputs: int = 0) -> Job:
     lines = "".join(f"  - {json.dumps(task)}\n" for task in tasks)
     text = f"name: bench\nversion: 1\nproject_root: .\ntasks:\n{lines}"
-    argv = [bench.planbox, "run", "plan.yaml", "--workspace", "run", *flags]
+    argv = [str(bench.planbox), "run", "plan.yaml", "--workspace", "run", *flags]
     return Job(argv, {"plan.yaml": text}, outputs)
 
 
@@ -45,7 +45,7 @@ def ninja(count: int, *, chained: bool) -> Job:
         for n in range(count)
     )
     rule = """rule emit\n  command = echo '{"value": $n}' > $out\n"""
-    argv = [Path(sys.executable).with_name("ninja"), "-j2", "--quiet"]
+    argv = [str(Path(sys.executable).with_name("ninja")), "-j2", "--quiet"]
     return Job(argv, {"build.ninja": rule + edges}, count)
 
 

@@ -74,7 +74,7 @@ def scale(bench: Bench) -> Rows:
     yield Row("A fan-out of 100,000", measured, "at most 12 times, under 400 MB", is_met)
 
     for command, subject in [("check", "plan.yaml"), ("show", "run"), ("resume", "run")]:
-        argv = [bench.planbox, command, subject]
+        argv = [str(bench.planbox), command, subject]
         few, many = bench.alternate(*(Job(argv, folder=it.runs[0].folder) for it in (small, large)))
         ratio = many.seconds / few.seconds
         row = Row(f"`{command}` at 10,000 and 100,000", f"{few} and {many}: {ratio:.1f} times")
@@ -183,7 +183,10 @@ def languages(bench: Bench) -> Rows:
         folder = bench.root / language
         folder.mkdir()
         environment = os.environ | {"XDG_CACHE_HOME": str(bench.root / ".cache")}
-        for words in (["new", "mine", "--role", "validator", "--lang", language], ["build", "mine"]):
+        for words in (
+            ["new", "mine", "--role", "validator", "--lang", language],
+            ["build", "mine"],
+        ):
             argv = [str(bench.planbox), "plugin", *words]
             subprocess.run(argv, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
         task = emit("task", "${item}") | {"expected_output_schema": "mine"}

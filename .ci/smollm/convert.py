@@ -8,6 +8,7 @@ conda-forge's llama.cpp comes without the project's own converter, which needs P
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import gguf
 import numpy
@@ -17,12 +18,14 @@ from huggingface_hub import hf_hub_download
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
 
+Json = dict[str, Any]
 
-def download(name):
+
+def download(name: str) -> bytes:
     return Path(hf_hub_download(MODEL, name)).read_bytes()
 
 
-def write_shape(writer, config):
+def write_shape(writer: gguf.GGUFWriter, config: Json) -> None:
     for add, key in [
         (writer.add_block_count, "num_hidden_layers"),
         (writer.add_bos_token_id, "bos_token_id"),
@@ -38,7 +41,7 @@ def write_shape(writer, config):
         add(config[key])
 
 
-def write_tokenizer(writer, tokenizer):
+def write_tokenizer(writer: gguf.GGUFWriter, tokenizer: Json) -> None:
     tokens = {number: token for token, number in tokenizer["model"]["vocab"].items()}
     kinds = [gguf.TokenType.NORMAL] * len(tokens)
     for added in tokenizer["added_tokens"]:
@@ -51,13 +54,13 @@ def write_tokenizer(writer, tokenizer):
     writer.add_token_merges(tokenizer["model"]["merges"])
 
 
-def interleave_halves(matrix, head_size):
+def interleave_halves(matrix: numpy.ndarray, head_size: int) -> numpy.ndarray:
     """Transformers rotates row i of a head with row i + size/2; llama.cpp, with its neighbour."""
     order = numpy.arange(len(matrix)).reshape(-1, 2, head_size // 2).swapaxes(1, 2)
     return matrix[order.ravel()]
 
 
-def write_weights(writer, config, tensors):
+def write_weights(writer: gguf.GGUFWriter, config: Json, tensors: list[tuple[str, Json]]) -> None:
     names = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
     for name, tensor in sorted(tensors):
@@ -75,7 +78,7 @@ def write_weights(writer, config, tensors):
             )
 
 
-def main(output):
+def main(output: str) -> None:
     config = json.loads(download("config.json"))
     writer = gguf.GGUFWriter(output, "llama")
     write_shape(writer, config)
