@@ -48,6 +48,7 @@ fn main() -> anyhow::Result<()> {
     fs::create_dir_all("artefacts/task")?;
     fs::create_dir_all("runs/task")?;
     let mut journal = File::create_new("journal.jsonl")?;
+    let config = "{}".to_owned();
     for index in 0..count.parse::<usize>()? {
         let mut store = Store::new(&engine, ());
         let inputs = format!(r#"{{"output":{{"value":{index}}}}}"#);
@@ -58,7 +59,7 @@ fn main() -> anyhow::Result<()> {
 
         let mut store = Store::new(&engine, ());
         let instance = validator.instantiate(&mut store)?;
-        let verdict = instance.planbox_plugin_validator().call_check(store, &output, "{}")?;
+        let verdict = instance.planbox_plugin_validator().call_check(store, &output, &config)?;
         let Ok(Verdict::Pass(accepted)) = verdict else { bail!("the validator gave {verdict:?}") };
 
         fs::write(format!("artefacts/task/{index}.json"), &output)?;

@@ -72,7 +72,7 @@ pub struct Attempt {
     pub tier: String,
     pub feedback: Option<String>,
     /// JSON.
-    pub inputs: Arc<str>,
+    pub inputs: Arc<String>,
     /// Each validator's name, and its configuration as JSON.
     pub schemas: Vec<(String, String)>,
     pub seat: Arc<Seat>,

@@ -124,7 +124,8 @@ impl Instance<'_> {
             seed,
             tier: tier.clone(),
             feedback,
-            inputs: resolved.map_or_else(|| "{}".into(), |resolved| Arc::clone(&resolved.inputs)),
+            inputs: resolved
+                .map_or_else(|| Arc::new("{}".into()), |resolved| Arc::clone(&resolved.inputs)),
             schemas: schemas
                 .map(|((validator, _), config)| {
                     (validator.plugin.name.clone(), without_baseline(config))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::task::JoinSet;
 
+use super::audit::{Files, audit};
 use super::expand::Expansion;
 use super::instance::Ended;
 use super::stage::{LaneRequest, Stage};
@@ -15,7 +16,6 @@ use crate::halt::Stop;
 use crate::jobs::{Priority, Slot};
 use crate::plan::{Mode, TaskIndex};
 use crate::schedule::{Command, Ending, Event, Node, Scheduler, Tally};
-use crate::workspace::Written;
 use crate::workspace::journal::{Entry, TaskEnded};
 use crate::workspace::report::{PlanStatus, ReportingError, Status, TaskReport, Tasks};
 
@@ -42,8 +42,7 @@ struct Progress {
     expansion: Option<Arc<Expansion>>,
     instances: Vec<Ended>,
     report: TaskReport,
-    /// Each completed instance's position and files.
-    files: Vec<(usize, Box<[Written; 2]>)>,
+    files: Files,
 }
 
 struct Driver {
@@ -308,31 +307,12 @@ impl Driver {
 
     /// Audits the outputs, and sums up.
     fn finish(self) -> Finished {
-        let (mut tasks, mut reporting_errors) = (Tasks::new(), Vec::new());
-        for (task, Progress { mut report, files, .. }) in
-            self.stage.plan.tasks.iter().zip(self.tasks)
-        {
-            for (position, file) in files
-                .iter()
-                .flat_map(|(position, files)| files.iter().map(move |file| (*position, file)))
-            {
-                let Some(flaw) = self.stage.services().workspace.audit(file) else { continue };
-                let reason = Some(format!("{} is {flaw}", file.path.display()));
-                (report.instances[position].status, report.instances[position].reason) =
-                    (Status::ReportingError, reason.clone());
-                if report.status == Status::Completed {
-                    (report.status, report.reason) = (Status::ReportingError, reason);
-                }
-                let foreach_index = report.fans_out.then_some(position);
-                reporting_errors.push(ReportingError {
-                    task_id: task.id.clone(),
-                    foreach_index,
-                    expected_path: file.path.clone(),
-                    reason: flaw,
-                });
-            }
-            tasks.insert(task.id.clone(), report);
+        let (mut tasks, mut files) = (Tasks::new(), Vec::new());
+        for (task, progress) in self.stage.plan.tasks.iter().zip(self.tasks) {
+            tasks.insert(task.id.clone(), progress.report);
+            files.push(progress.files);
         }
+        let reporting_errors = audit(&self.stage.services().workspace, &files, &mut tasks);
 
         let any = |test: fn(Status) -> bool| tasks.values().any(|task| test(task.status));
         let (status, reason) = match self

@@ -13,7 +13,7 @@ use crate::plan::Template;
 use crate::workspace::journal::Stored;
 
 pub struct Inputs {
-    pub json: Arc<str>,
+    pub json: Arc<String>,
     pub stored: IndexMap<String, Stored>,
 }
 
@@ -64,9 +64,11 @@ impl Resolver<'_> {
                 }
             }
         }
-        let members: Vec<_> = inputs.iter().map(|input| input.member.as_str()).collect();
+        let mut pieces: Vec<_> = inputs.iter().flat_map(|it| [",", it.member.as_str()]).collect();
+        pieces.splice(..pieces.len().min(1), ["{"]);
+        pieces.push("}");
         Ok(Inputs {
-            json: ["{", &members.join(","), "}"].concat().into(),
+            json: pieces.concat().into(),
             stored: inputs.into_iter().map(|input| (input.name, input.stored)).collect(),
         })
     }

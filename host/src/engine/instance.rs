@@ -41,7 +41,7 @@ pub struct Instance<'a> {
 #[derive(Default)]
 pub struct Resolved {
     /// JSON.
-    pub inputs: Arc<str>,
+    pub inputs: Arc<String>,
     /// Of each rule's validator.
     pub validators: Vec<Value>,
     /// Of the task's policy, then of each rule's.

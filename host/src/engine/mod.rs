@@ -2,6 +2,7 @@
 
 mod assess;
 mod attempt;
+mod audit;
 mod baseline;
 mod call;
 mod cancel;

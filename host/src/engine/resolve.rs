@@ -171,7 +171,7 @@ impl Resolver<'_> {
             seed,
             tier: self.unit.cast().tier.clone(),
             feedback: None,
-            inputs: "{}".into(),
+            inputs: Arc::new("{}".into()),
             schemas: Vec::new(),
             seat: Arc::clone(&self.unit.seat),
             engine: self.unit.bridge.clone(),

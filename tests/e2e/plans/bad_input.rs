@@ -45,7 +45,7 @@ fn every_problem_is_shown_at_once_on_its_line() {
 #[test]
 fn a_file_that_is_no_plan_is_refused_with_a_report() {
     let project = Project::new();
-    let aliases = (b'a'..b'z').map(|it| (it as char, (it + 1) as char));
+    let aliases = (b'a'..=b'y').map(|it| (it as char, (it + 1) as char));
     let aliases =
         aliases.map(|(last, next)| format!("{next}: &{next} [*{last}, *{last}, *{last}]\n"));
     for (content, said) in [

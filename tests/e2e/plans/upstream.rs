@@ -19,7 +19,7 @@ fn the_worked_example_maps_two_features_to_files() {
     let server = ModelServer::start(move |request| {
         let name =
             ["read", "write"].into_iter().find(|it| request.prompt.contains(&format!("FEAT_{it}")));
-        Reply::text(&name.map_or(reply.clone(), |name| format!("files: [src/{name}.py]")))
+        Reply::text(name.map_or(reply.clone(), |name| format!("files: [src/{name}.py]")))
     });
     let project = Project::with_plan(
         "

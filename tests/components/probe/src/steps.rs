@@ -100,10 +100,17 @@ impl Step {
                 json!({ "status": ran.status, "outputs": outputs })
             }
             Self::Check(plan) => tasks::check(plan)?.into(),
-            Self::Log(text) => context::log(fill(text)).into(),
-            Self::Concern(text) => context::concern(fill(text)).into(),
+            Self::Log(text) => {
+                context::log(fill(text));
+                Value::Null
+            }
+            Self::Concern(text) => {
+                context::concern(fill(text));
+                Value::Null
+            }
             Self::SleepMs(milliseconds) => {
-                context::sleep(Duration::from_millis(*milliseconds)).into()
+                context::sleep(Duration::from_millis(*milliseconds));
+                Value::Null
             }
             Self::Context => json!([
                 context::name(),

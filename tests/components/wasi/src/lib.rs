@@ -91,7 +91,10 @@ impl Skill for Wasi {
 
     fn run(act: Act) -> Result<Outcome> {
         Outcome::json(&match act {
-            Act::Exit { success } => exit::exit(if success { Ok(()) } else { Err(()) }).into(),
+            Act::Exit { success } => {
+                exit::exit(if success { Ok(()) } else { Err(()) });
+                Value::Null
+            }
             Act::Print { lines } => {
                 let (stdout, line) = (stdout::get_stdout(), "x".repeat(999) + "\n");
                 told((0..lines).try_for_each(|_| stdout.blocking_write_and_flush(line.as_bytes())))
@@ -122,7 +125,10 @@ impl Skill for Wasi {
                 "hard": told(mount().and_then(|it| it.link_at(PathFlags::empty(), &path, &it, "hard"))),
             }),
             Act::Random { count } => random::get_random_bytes(count).len().into(),
-            Act::Wait => monotonic_clock::subscribe_duration(86_400 * 1_000_000_000).block().into(),
+            Act::Wait => {
+                monotonic_clock::subscribe_duration(86_400 * 1_000_000_000).block();
+                Value::Null
+            }
             Act::Probe { steps } => steps::results(&steps)?.into(),
             Act::Sample { question } => sample(question.as_deref())?,
             Act::Connect { port } => connect(port),
