@@ -123,3 +123,19 @@ pub trait Audience: Send + Sync {
     /// An answer that the question [accepts](Question::accept), or `None` if they have gone.
     async fn ask(&self, question: &Question) -> Option<String>;
 }
+
+/// For work on the side, which shows no progress and asks nothing.
+pub struct Nobody;
+
+#[async_trait]
+impl Audience for Nobody {
+    fn observe(&self, _: Event) {}
+
+    fn is_present(&self) -> bool {
+        false
+    }
+
+    async fn ask(&self, _: &Question) -> Option<String> {
+        None
+    }
+}

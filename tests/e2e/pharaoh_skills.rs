@@ -40,8 +40,10 @@ fn every_skill_loads_and_reaches_the_agent() {
         .collect();
     assert_eq!(names.len() + COMPILED.len(), 71);
 
-    let tasks =
-        names.iter().enumerate().map(|(n, name)| json!({ "id": format!("t{n}"), "skill": name }));
+    let tasks = names
+        .iter()
+        .enumerate()
+        .map(|(n, name)| json!({ "id": format!("t{n}"), "skill": name, "inputs": {} }));
     let project = Project::with_plan(&format!("tasks: {}", Value::from_iter(tasks)));
     let ran = run(&project, &ModelServer::start(|request| Reply::text(&request.prompt)), &[]);
     for (n, name) in names.iter().enumerate() {

@@ -62,7 +62,9 @@ fn one_task_is_told_attempt_by_attempt() {
         &attempt,
         &["decision: skip_dependents"],
     ];
-    assert_in_order(&show(&project, &["last", "draft", "--verbose"]), &parts.concat());
+    let told = show(&project, &["last", "draft", "--verbose"]);
+    assert_in_order(&told, &parts.concat());
+    assert!(told.contains("prompts/prompt.md (absent)") && !told.contains("error:"), "{told}");
 
     assert_eq!(row(&show(&project, &["each"]), "each[1]"), "each[1] completed 2");
     let parts = ["attempt 1 failed", "output: oops", "attempt 2 passed", "json_obj: passed"];

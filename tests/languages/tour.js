@@ -76,7 +76,6 @@ const acts = {
   hoard() {
     for (const kept = []; ; ) kept.push(new Uint8Array(1 << 20));
   },
-  flood: () => "x".repeat(2 << 20),
   chatter() {
     for (let line = 0; line < 200; line++) console.log("x".repeat(99));
   },
@@ -94,6 +93,7 @@ const acts = {
 /** @param {{ act: string, on?: string }} inputs */
 export async function run({ act, on = "" }) {
   if (act === "say") return on;
+  if (act === "flood") return "x".repeat(2 << 20);
   if (act === "block") throw new Blocked(on);
   if (act === "fail") throw new RangeError(on);
   if (act === "forget") return undefined;

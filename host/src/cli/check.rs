@@ -10,7 +10,7 @@ use super::args::PlanArgs;
 use super::console::Console;
 use super::{Exit, output};
 use crate::engine::{self, Checked, Finding, Machine, Purpose, Request, Source};
-use crate::event::{Audience, Event, Question};
+use crate::event::{Audience, Nobody};
 use crate::plan::Problem;
 
 #[derive(Serialize)]
@@ -35,22 +35,6 @@ struct Forecast {
     would_run: Vec<Finding>,
     /// These follow something that would run, and are reused if that changes nothing for them.
     undecided_tasks: Vec<String>,
-}
-
-/// Keeps a second look at the plan from repeating its warnings.
-struct Nobody;
-
-#[async_trait::async_trait]
-impl Audience for Nobody {
-    fn observe(&self, _: Event) {}
-
-    fn is_present(&self) -> bool {
-        false
-    }
-
-    async fn ask(&self, _: &Question) -> Option<String> {
-        None
-    }
 }
 
 #[derive(Serialize)]

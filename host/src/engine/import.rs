@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
-use async_trait::async_trait;
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use super::launch::{Intent, Launch};
 use super::{Machine, Purpose, Request, Source, call_plan, check};
 use crate::config::Limits;
-use crate::event::{Audience, Event, Question};
+use crate::event::Nobody;
 use crate::workspace::Workspace;
 use crate::workspace::journal::{Authority, Flags};
 use crate::{paths, text, yaml};
@@ -83,20 +82,4 @@ pub async fn import(
 fn find(machine: &Machine, path: &Path) -> anyhow::Result<PathBuf> {
     let file = machine.current_dir.join(path).canonicalize().ok().filter(|file| file.is_file());
     file.with_context(|| format!("the plan {} does not exist; check the path", path.display()))
-}
-
-/// An import shows no progress and asks nothing.
-struct Nobody;
-
-#[async_trait]
-impl Audience for Nobody {
-    fn observe(&self, _: Event) {}
-
-    fn is_present(&self) -> bool {
-        false
-    }
-
-    async fn ask(&self, _: &Question) -> Option<String> {
-        None
-    }
 }

@@ -7,6 +7,7 @@ use super::detail::as_text;
 use super::instance::Instance;
 use super::{Allowance, InstanceView};
 use crate::backend::Usage;
+use crate::capability::Problem;
 use crate::text;
 use crate::workspace::history::PastEffect;
 use crate::workspace::journal::{Kind, Stored};
@@ -54,18 +55,21 @@ impl Instance<'_> {
             .filter(|result| kind.is_costly() || matches!(result, Stored::Value(_)));
         let result = result.map(|result| self.run.load(result)).transpose()?.unwrap_or_default();
 
+        // Plugins look for optional files, and that must not pass for the cause of a failure.
+        let is_absent = kind == Kind::Read && result["Err"]["code"] == Problem::NOT_FOUND;
+        let subject = subject(kind, &request) + if is_absent { " (absent)" } else { "" };
         let mut texts = texts(kind, &request, &result["Ok"]);
         texts.retain(|(_, text)| !text.trim().is_empty());
         let share = allowance.shared_by(texts.len());
         Ok(Step {
             call: effect.request.at.call.clone(),
             kind,
-            subject: text::clip(&subject(kind, &request), MAX_SUBJECT_BYTES).into_owned(),
+            subject: text::clip(&subject, MAX_SUBJECT_BYTES).into_owned(),
             ended: ended.is_some(),
             texts: (texts.into_iter())
                 .map(|(label, text)| Text { label, text: share.clip(text) })
                 .collect(),
-            error: result["Err"]["message"].as_str().map(str::to_owned),
+            error: result["Err"]["message"].as_str().filter(|_| !is_absent).map(str::to_owned),
             usage: ended.map(|ended| ended.notes.usage).unwrap_or_default(),
             children: self.children_of(effect).map(|child| child.view()).collect(),
         })

@@ -10,7 +10,7 @@ use crate::support::{Project, assert_has, shared};
 fn import(name: &str) -> (String, Vec<Value>) {
     let (project, folder) = (Project::new(), shared("data/plans-md"));
     let file = format!("{name}-plan.md");
-    let text = fs::read_to_string(folder.join(&file)).unwrap();
+    let text = fs::read_to_string(folder.join(&file)).unwrap().replace("\r\n", "\n");
     if let Ok(prd) = fs::read(folder.join(format!("{name}-prd.md"))) {
         project.write(format!("{name}-prd.md"), prd);
     }

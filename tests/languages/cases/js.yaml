@@ -6,7 +6,7 @@
 - name: endless recursion is an error
   role: skill
   inputs: {act: recurse}
-  expect: {error: stack}
+  expect: {error: too much recursion}
 
 - name: a promise is waited for
   role: skill

@@ -9,7 +9,12 @@ use rustix::fs::OFlags;
 use super::Metadata;
 use super::guard::{Refusal, Target, View};
 use crate::capability::{Content, Problem};
+use crate::digest::Digest;
 use crate::paths;
+use crate::sync::Mutex;
+
+/// Two calls that write the same file would share its unfinished copy, so they take turns.
+static WRITING: [Mutex<()>; 16] = [const { Mutex::new(()) }; 16];
 
 impl Target {
     pub(super) fn open_anchor(&self) -> io::Result<(Dir, &Path)> {
@@ -75,7 +80,11 @@ pub fn write(target: &Target, content: &[u8]) -> io::Result<()> {
         }
         _ => inside.parent().map_or(Ok(()), |parent| anchor.create_dir_all(parent))?,
     }
-    let unfinished = inside.with_file_name(format!(".planbox-{:016x}.part", rand::random::<u64>()));
+    // Named after its file, so that a resume clears away one that a kill has left.
+    let name = Digest::of(target.path.as_os_str().as_encoded_bytes());
+    let _turn = WRITING[usize::from(name.to_bytes()[0]) % WRITING.len()].lock();
+    let unfinished = inside.with_file_name(format!(".planbox-{}.part", name.short(16)));
+    _ = anchor.remove_file(&unfinished);
     let mut file =
         anchor.open_with(&unfinished, OpenOptions::new().write(true).create_new(true))?;
     existing

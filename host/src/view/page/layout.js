@@ -42,7 +42,8 @@ export function layOut(tasks) {
   const top = places.reduce((least, place) => Math.min(least, place.y - place.height / 2), Infinity);
   places.forEach((place) => (place.y += SPACE.margin - top));
   const bottom = places.reduce((most, place) => Math.max(most, place.y + place.height / 2), 0);
-  return { boxes, columns, edges, width: x - SPACE.columns + SPACE.margin, height: bottom + SPACE.margin };
+  const width = Math.max(0, x - SPACE.columns + SPACE.margin);
+  return { boxes, columns, edges, width, height: bottom + SPACE.margin };
 }
 
 /** @param {Task} task */

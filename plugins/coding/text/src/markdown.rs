@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use crate::plan::task_heading;
 use crate::{after, after_words, one_line};
 
 /// A parsed document.
@@ -101,7 +102,10 @@ impl Document {
 
     fn section_text(&self, titles: &[&str]) -> Option<&str> {
         let index = self.heading(titles)?;
-        let text = self.slice(self.blocks[index].end, self.offset(self.end_of_section(index)));
+        // Tasks may follow at a lower level, with no heading of their own above them.
+        let whole = index + 1..self.end_of_section(index);
+        let first_task = whole.clone().find(|&at| task_heading(&self.blocks[at]).is_some());
+        let text = self.slice(self.blocks[index].end, self.offset(first_task.unwrap_or(whole.end)));
         Some(text).filter(|text| !text.is_empty())
     }
 

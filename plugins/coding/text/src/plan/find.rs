@@ -56,11 +56,24 @@ fn repeated(entries: &[Entry]) -> Option<&Entry> {
 
 /// `### Task 2: Title`, anywhere.
 fn task_headings(document: &Document, _: Section<'_>) -> Vec<Entry> {
-    collect(document, None, |block| {
-        block.level()?;
-        let text = untagged(&block.text);
-        numbered(after(text.trim_start_matches(|c: char| !c.is_alphanumeric()), "task")?)
-    })
+    let mut entries = collect(document, None, task_heading);
+    // A fence within a fence lets a quoted file's headings out, and they must not cut off steps.
+    let is_step =
+        |&at: &usize| matches!(document.blocks[at].kind, Kind::Item { ticked: Some(_), .. });
+    for next in 1..entries.len() {
+        let between = entries[next - 1].blocks.end..entries[next].blocks.start;
+        if let Some(step) = between.rev().find(is_step) {
+            entries[next - 1].blocks.end = document.end_of_section(step);
+        }
+    }
+    entries
+}
+
+/// The number and title of `### Task 2: Title`.
+pub fn task_heading(block: &Block) -> Option<(String, String)> {
+    block.level()?;
+    let text = untagged(&block.text);
+    numbered(after(text.trim_start_matches(|c: char| !c.is_alphanumeric()), "task")?)
 }
 
 /// `### 2. Title`, in the section of tasks.

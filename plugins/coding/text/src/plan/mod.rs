@@ -7,6 +7,8 @@ mod tests;
 
 use std::fmt;
 
+pub(crate) use find::task_heading;
+
 use crate::markdown::{Block, Document, Kind, field};
 use crate::{one_line, task};
 

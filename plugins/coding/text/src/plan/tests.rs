@@ -104,3 +104,18 @@ fn sections_are_found_by_title() {
     let document = Document::parse("**Goal:** Ship.\n\nChat.\n## Global Constraints\n- ASCII");
     assert_eq!(document.approach().unwrap(), "**Goal:** Ship.\n\n- ASCII");
 }
+
+#[test]
+fn a_shared_section_ends_where_the_tasks_begin() {
+    let document = Document::parse("## Constraints\n\nBe brief.\n\n### Task 1: A\n\nDo it.");
+    assert_eq!(document.approach().unwrap(), "Be brief.");
+}
+
+#[test]
+fn a_fence_within_a_fence_cuts_off_no_step() {
+    let first =
+        "### Task 1: A\n\n```markdown\n```sh\nls\n```\n## Licence\n```\n```\n\n- [ ] Commit";
+    let found =
+        tasks(&Document::parse(&format!("{first}\n\n## Phase 2\n\n### Task 2: B"))).unwrap();
+    assert_eq!([&found[0].text, &found[1].text], [first, "### Task 2: B"]);
+}
