@@ -83,6 +83,11 @@ def scale(bench: Bench) -> Rows:
             row = replace(row, target="less than the run", is_met=is_met)
         yield row
 
+    chains = (jobs.chain(bench, count).files for count in (10_000, 100_000))
+    few, many = bench.alternate(*(Job([bench.planbox, "check", "plan.yaml"], it) for it in chains))
+    measured = f"{few} and {many}: {many.seconds / few.seconds:.1f} times; {many.megabytes:.0f} MB"
+    yield Row("`check` of chains of 10,000 and 100,000", measured)
+
 
 def critical_path(bench: Bench) -> Rows:
     rng = random.Random(1)
@@ -127,24 +132,20 @@ def shared_output(bench: Bench) -> Rows:
     size = 10_000_000
 
     def read_by(count: int) -> Job:
-        source: jobs.Task = {"id": "big", "skill": "read-file", "inputs": {"path": "big.txt"}}
+        text = f"{{{{ 'x' * {size} }}}}"
+        source: jobs.Task = {"id": "big", "skill": "template", "inputs": {"template": text}}
         readers = each(count, emit("task", "${item}", text="${big}"))
-        job = plan(bench, [source, readers], outputs=count)
-        job.files["big.txt"] = "0123456789" * (size // 10)
-        return job
+        return plan(bench, [source, readers], "--jobs", "2", outputs=count)
 
     few, many = bench.alternate(read_by(10), read_by(1000))
-    on_disk = [copies(it.runs[0].folder / "run", size) for it in (few, many)]
+    blobs = (many.runs[0].folder / "run/blobs").iterdir()
+    copies = sum(blob.stat().st_size for blob in blobs) // size
     measured = (
-        f"{many}; {many.megabytes:.0f} MB and {on_disk[1]} copies on disk, "
-        f"against {few.megabytes:.0f} MB and {on_disk[0]} for 10 readers"
+        f"{many}; {copies} copy in the journal; "
+        f"{many.megabytes:.0f} MB, against {few.megabytes:.0f} MB for 10 readers"
     )
-    is_met = on_disk[0] == on_disk[1] and many.megabytes < 1.5 * few.megabytes
+    is_met = copies == 1 and many.megabytes < 1.5 * few.megabytes
     yield Row("A 10 MB output read by 1,000", measured, "no growth with the readers", is_met)
-
-
-def copies(folder: Path, size: int) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) // size
 
 
 def soak(bench: Bench) -> Rows:

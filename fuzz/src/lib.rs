@@ -4,9 +4,12 @@
 
 #![allow(dead_code, unused_imports, reason = "the rest of the host uses them")]
 
+// At the root, since it limits what it shows to `crate::backend`.
+#[path = "../../host/src/backend/mod.rs"]
+mod backend;
+
 #[path = "../../host/src"]
 mod host {
-    pub mod backend;
     pub mod config;
     pub mod digest;
     pub mod duration;
