@@ -25,6 +25,11 @@ pub fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
     or_none(&bullets.join("\n")).to_owned()
 }
 
+/// Without tabs or spaces at the ends of lines, for which YAML would print it as one quoted line.
+pub fn tidy(text: &str) -> String {
+    text.lines().map(|line| line.trim_end().replace('\t', "    ") + "\n").collect()
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

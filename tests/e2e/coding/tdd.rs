@@ -15,7 +15,7 @@ fn report(play: Play, text: &str, code: i32) -> String {
 
 #[test]
 fn the_report_quotes_the_red_run_and_the_repository_keeps_no_trace() {
-    let scoped = commits("test(ui): a", "tests/a.sh", "test -e a.txt");
+    let scoped = commits("test(ui): a", "tests/a.sh", "echo; echo \"\tno a\"; test -e a.txt");
     let tidy = commits("refactor: a", "a.txt", "tidy");
     let repo = Repo::new([scoped.and(green("a")).and(tidy).and(done()), pass()]);
     let ran = repo.execute("Make a", &["-i", TESTS]).exits(0);
@@ -23,9 +23,10 @@ fn the_report_quotes_the_red_run_and_the_repository_keeps_no_trace() {
         ["HEAD~2", "HEAD"].map(|it| repo.sh(&format!("git rev-parse --short=7 {it}")));
     let evidence = format!(
         "**Tests:** red at {red}, then green at {green}. The red run: \
-         `sh run-tests.sh` exited with 1\n  > FAILED tests/a.sh\n"
+         `sh run-tests.sh` exited with 1\n  >\n  >     no a\n  > FAILED tests/a.sh\n"
     );
     assert_has_all(&output(&ran), &[&evidence, "**Concerns:** None"]);
+    assert_has(&ran.stdout, "output: |\n  ## Task:");
     assert_eq!(
         repo.sh("git worktree list | wc -l; git stash list; git status --porcelain").trim(),
         "1"

@@ -82,9 +82,10 @@ fn orchestrate(input: Input) -> Result<Outcome> {
     let ended = carry_out(&mut chain, input.fix_rounds as usize, commits);
     let baton = format!("**Baton:** {}\n", chain.papers.baton_path());
     Ok(match ended {
-        Ok(summary) => Outcome::text(summary + &baton),
+        Ok(summary) => Outcome::text(wording::tidy(&(summary + &baton))),
         Err(error) => {
-            Outcome::blocked(format!("{error}\n\nThe work is left in the tree.\n{baton}"))
+            let reason = format!("{error}\n\nThe work is left in the tree.\n{baton}");
+            Outcome::blocked(wording::tidy(&reason))
         }
     })
 }

@@ -9,7 +9,7 @@ use super::report::Report;
 use super::{Brief, DEFAULT_LADDER, DEFAULT_RETRIES, read_document};
 use crate::git::{self, State};
 use crate::test_command::TestCommand;
-use crate::{artefact, blocked_on_error, child, input, markdown, review};
+use crate::{artefact, blocked_on_error, child, input, markdown, review, wording};
 
 pub struct ExecuteTask;
 
@@ -84,7 +84,8 @@ fn execute(input: &Input) -> Result<Outcome> {
     ran.concerns.iter().for_each(context::concern);
 
     let now = State::now()?;
-    let report = Report::new(&brief.title, &ran, input.retries, &start, &now)?.to_string();
+    let report = Report::new(&brief.title, &ran, input.retries, &start, &now)?;
+    let report = wording::tidy(&report.to_string());
     if ran.completed() {
         return Ok(Outcome::text(report));
     }
