@@ -59,6 +59,8 @@ fn syntax_help(text: &str, offset: usize) -> &'static str {
         "indent with spaces, not tabs"
     } else if before.lines().chain([line]).any(shape::has_false_indent) {
         shape::FALSE_INDENT
+    } else if text.contains(":\u{a0}") {
+        "a colon is followed by a no-break space; replace it with an ordinary one"
     } else if after.starts_with("```") {
         "remove the code fence around the plan"
     } else if line.starts_with("---") {

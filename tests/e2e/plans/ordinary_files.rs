@@ -66,6 +66,7 @@ fn a_plan_that_yaml_forbids_gets_the_cause() {
         (PLAN.replace("  ", "\t"), "indent with spaces, not tabs"),
         (PLAN.replace("    skill", "\tskill"), "indent with spaces, not tabs"),
         (PLAN.replace("  ", "\u{a0}\u{a0}"), "no-break space"),
+        (PLAN.replace(": ", ":\u{a0}"), "no-break space"),
         (format!("```yaml\n{PLAN}```\n"), "remove the code fence"),
         (format!("---\n{PLAN}---\n"), "remove this `---`"),
         (PLAN.replace("tasks:", "Tasks:"), "did you mean `tasks`?"),
