@@ -35,7 +35,7 @@ fn a_client_starts_a_run_sees_its_progress_answers_its_question_and_gets_its_res
     let waiting = client.follow(&started["run"]);
 
     assert_eq!(waiting["status"], "waiting");
-    assert_eq!(waiting["tasks"], json!({ "completed": 1, "running": 1, "pending": 1 }));
+    assert_eq!(waiting["tasks"], json!({ "completed": 1, "waiting": 1, "pending": 1 }));
     assert_eq!(waiting["questions"][0]["text"], "Which?");
     let progress = client.progress();
     assert!(
@@ -49,7 +49,7 @@ fn a_client_starts_a_run_sees_its_progress_answers_its_question_and_gets_its_res
     let first = client.call("follow", json!({ "run": "last", "task": "first" }));
     assert_eq!(first["output"], json!({ "n": 1 }));
 
-    // One session, so the answer reached the instance that was waiting.
+    // One launch, so the answer reached the instance that was waiting.
     let journal = ended["report_path"].as_str().unwrap().replace("report.yaml", "journal.jsonl");
     assert_eq!(project.read(journal).matches("journal_version").count(), 1);
     assert_eq!(client.leave(), Some(0));

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{bail, ensure};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::instance::{Instance, Span, indexed};
 use super::{Allowance, InstanceView, Run, RunState, Spending, State};
+use crate::plan::Output;
 use crate::text;
 use crate::workspace::history::PastInstance;
 use crate::workspace::journal::TaskEnded;
@@ -102,6 +104,24 @@ impl Run {
         };
         let instances = found.iter().map(read).collect::<anyhow::Result<_>>()?;
         Ok(TaskReading { task: view, instances })
+    }
+
+    /// What a ref to the task gives, if it has completed.
+    pub fn output(&self, id: &str) -> anyhow::Result<Option<Value>> {
+        let Some(task) = self.history.completed_task(id) else { return Ok(None) };
+        let instances: Vec<_> =
+            task.instances.iter().filter_map(|&line| self.history.instance_at(line?)).collect();
+        let mut values = Vec::new();
+        for ended in instances.iter().filter_map(|past| past.ended.as_ref()) {
+            let Some(text) = &ended.output else { continue };
+            let parsed = ended.parsed.as_ref().map(|parsed| self.load(parsed)).transpose()?;
+            let output = Output::bind(self.load(text)?.as_str().unwrap_or_default(), parsed);
+            values.push(output.value().clone());
+        }
+        Ok(Some(match &instances[..] {
+            [only] if only.started.index.is_none() => values.pop().unwrap_or_default(),
+            _ => values.into(),
+        }))
     }
 
     /// Whether `name` starts with a task's id, or with a slip for one.
