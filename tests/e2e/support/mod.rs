@@ -69,8 +69,8 @@ pub fn assert_has(text: impl ToString, part: &str) {
 
 /// Whether the process with this id exists, and is no zombie.
 pub fn is_alive(pid: &str) -> bool {
-    let state = Command::new("/bin/ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
-    state.stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
+    let stat = fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
+    stat.is_ok_and(|stat| !stat.rsplit_once(") ").unwrap().1.starts_with('Z'))
 }
 
 pub struct Project {
