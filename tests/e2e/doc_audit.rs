@@ -1,6 +1,6 @@
 //! `examples/doc-audit`.
 
-use crate::support::{Project, repository};
+use crate::support::{Project, assert_has, repository};
 
 const SUMMARY: &str = "\
 # Documentation audit
@@ -43,4 +43,13 @@ fn it_finds_exactly_the_broken_links() {
     let plan = repository().join("examples/doc-audit/plan.yaml");
     let ran = project.planbox(&["run", plan.to_str().unwrap(), "-i", "folder=site"]).exits(0);
     assert_eq!(ran.read("artefacts/doc-audit.md"), SUMMARY);
+}
+
+#[test]
+fn the_manual_has_no_broken_link() {
+    let (project, plan) = (Project::new(), "examples/doc-audit/plan.yaml");
+    let mut command = project.command(&["run", plan, "--workspace"]);
+    command.arg(&project.outside).current_dir(repository());
+    let ran = project.wait(command.spawn().unwrap()).exits(0);
+    assert_has(ran.read("artefacts/doc-audit.md"), "- Problems: 0\n");
 }
