@@ -46,10 +46,28 @@ fn command_fails_with_the_cause() {
         (json!({ "argv": ["no-such-program"] }), "no-such-program"),
         (json!({ "argv": ["sleep", 600], "timeout_s": 0.1 }), "did not end within 0.1s"),
         (json!({ "argv": ["env"], "pass_env": ["UNSET"] }), "UNSET is not set"),
-        (json!({ "argv": ["head", "-c", 100_000_000, "/dev/zero"] }), "more than planbox keeps"),
     ] {
         assert_has(&task("command", inputs).run(ALL).exits(1).task("a")["reason"], cause);
     }
+}
+
+#[test]
+fn what_a_program_prints_is_held_to_the_output_limit() {
+    let prints = |bytes: u32| {
+        let project = shell(&format!(r"head -c {bytes} /dev/zero | tr '\0' a"));
+        project.configure("[limits]\noutput_size = 1000");
+        project.run(ALL)
+    };
+    prints(1000).exits(0);
+    assert_has(&prints(1001).exits(1).task("a")["reason"], "more than planbox keeps");
+}
+
+/// NUL is the worst case: it takes six bytes in the journal.
+#[test]
+#[ignore = "takes half a minute"]
+fn a_program_that_floods_meets_the_default_output_limit() {
+    let flood = task("command", json!({ "argv": ["head", "-c", 100_000_000, "/dev/zero"] }));
+    assert_has(&flood.run(ALL).exits(1).task("a")["reason"], "more than planbox keeps");
 }
 
 #[test]
