@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+LAUNCH = [sys.executable, "-I", "-S", str(Path(__file__).resolve().with_name("launch.py"))]
+
 
 @dataclass
 class Sample:
@@ -83,31 +85,32 @@ class Bench:
         os.sync()
 
         samples: list[Sample] = []
-        with (self.root / "log").open("w+") as log:
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                job.argv,
+        with (
+            (self.root / "log").open("w+") as log,
+            subprocess.Popen(
+                [*LAUNCH, *job.argv],
                 cwd=folder,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
+                stdout=subprocess.PIPE,
                 stderr=log,
-            )
+            ) as launcher,
+        ):
+            assert launcher.stdout
+            pid = launcher.stdout.readline()
             if job.progress:
-                watched = (process.pid, folder, job.progress, samples)
+                watched = (int(pid), folder, job.progress, samples)
                 threading.Thread(target=sample, args=watched, daemon=True).start()
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode != 0:
+            if launcher.wait() != 0:
                 log.seek(0)
                 sys.exit(f"{job.argv} failed:\n{log.read()[-4000:]}")
+            seconds, peak_kib = map(float, launcher.stdout.read().split())
 
         if job.outputs:
             written = sum(path.name != "return.json" for path in folder.rglob("*.json"))
             if written != job.outputs:
                 sys.exit(f"{job.argv} wrote {written} files, not {job.outputs}")
-        return Ran(folder, seconds, usage.ru_maxrss * 1024 / 1e6, samples)
+        return Ran(folder, seconds, peak_kib * 1024 / 1e6, samples)
 
 
 def sample(pid: int, folder: Path, progress: Callable[[Path], float], into: list[Sample]) -> None:
