@@ -191,9 +191,8 @@ def languages(bench: Bench) -> Rows:
             argv = [str(bench.planbox), "plugin", *words]
             subprocess.run(argv, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
         task = emit("task", "${item}") | {"expected_output_schema": "mine"}
-        few, many = bench.alternate(
-            *(plan(bench, [each(n, task)], "--skills", str(folder), "-j1") for n in (1, 1001))
-        )
+        flags = ("--skills", str(folder / "plugins"), "--jobs", "1")
+        few, many = bench.alternate(*(plan(bench, [each(n, task)], *flags) for n in (1, 1001)))
         cost = many.seconds - few.seconds
         yield Row(f"A task with a validator in `{language}`", f"{cost:.2f} ms; a run of one, {few}")
 
