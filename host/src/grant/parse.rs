@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use url::Host;
 
 use super::{Grant, Paths};
 use crate::paths;
@@ -39,14 +40,16 @@ impl FromStr for Grant {
                 Ok(Self::Run(prefix.split_whitespace().map(str::to_owned).collect()))
             }
             ("net", host) => parse_host(host),
-            ("env", name) if name != "*" && name.contains(['=', '*', ' ']) => {
-                Err("write one name, as in env:TOKEN".into())
-            }
-            ("env", name) => Ok(Self::Env(name.to_owned())),
+            ("env", name) if name == "*" || is_one_name(name) => Ok(Self::Env(name.to_owned())),
+            ("env", _) => Err("write one name, as in env:TOKEN".into()),
             _ => Err(format!("write {FORMS}")),
         };
         grant.map_err(|fix| InvalidGrant { text: text.to_owned(), fix })
     }
+}
+
+fn is_one_name(text: &str) -> bool {
+    !text.contains(['=', '*']) && !text.contains(char::is_whitespace)
 }
 
 fn parse_paths(glob: &str) -> Result<Paths, String> {
@@ -79,13 +82,21 @@ fn parse_host(text: &str) -> Result<Grant, String> {
         }
         None => (authority, None),
     };
-    let name = host.strip_prefix("*.").unwrap_or(host);
-    if host != "*" && (name.is_empty() || name.contains(['*', '/', '@', ' '])) {
-        return Err(
-            "write a host, as in net:example.com, net:*.example.com or net:localhost:8080".into()
-        );
+    let hosts = host_pattern(host)
+        .ok_or("write a host, as in net:example.com, net:*.example.com or net:localhost:8080")?;
+    Ok(Grant::Net(hosts, port))
+}
+
+/// Spelled as a request's URL spells its host, since the two are compared as text.
+fn host_pattern(text: &str) -> Option<String> {
+    if text == "*" {
+        return Some(text.to_owned());
     }
-    Ok(Grant::Net(host.to_lowercase(), port))
+    let (wildcard, name) = text.strip_prefix("*.").map_or(("", text), |name| ("*.", name));
+    match Host::parse(name).ok()? {
+        Host::Domain(domain) => (!domain.contains('*')).then(|| format!("{wildcard}{domain}")),
+        address => wildcard.is_empty().then(|| address.to_string()),
+    }
 }
 
 impl fmt::Display for Grant {

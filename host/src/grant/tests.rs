@@ -28,6 +28,8 @@ fn a_grant_is_written_back_in_one_form() {
         ("net:https://Example.com/a?b", "net:example.com"),
         ("net:[::1]:8080", "net:[::1]:8080"),
         ("net:[::1]", "net:[::1]"),
+        ("net:[0:0:0:0:0:0:0:1]", "net:[::1]"),
+        ("net:*.Bücher.example", "net:*.xn--bcher-kva.example"),
     ] {
         assert_eq!(grant(typed).to_string(), written);
     }
@@ -45,6 +47,13 @@ fn a_mistake_is_named() {
         ("net:a.com:http", "`http` is not a port"),
         ("net:*a.com", "write a host"),
         ("net:me@a.com", "write a host"),
+        ("net:https://\n.a.com", "write a host"),
+        ("net:a.com\tb.com", "write a host"),
+        ("net:a.com?b", "write a host"),
+        ("net:%2A.a.com", "write a host"),
+        ("net:*.0.0.1", "write a host"),
+        ("net:::1", "write a host"),
+        ("env:A\tB", "write one name"),
         ("env:A=b", "write one name"),
         ("env:AWS_*", "write one name"),
     ] {
