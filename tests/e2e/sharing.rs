@@ -292,11 +292,12 @@ fn what_a_manifest_says_cannot_steer_the_terminal() {
     let project = Project::new();
     add(&project, offer(&project, &mine("1.0", &[]))).exits(0);
     let manifest = r#"version = "\u001b[2J"
-        skills.mine = { description = "a\n  requests no grant", requests = ["env:\u001b[2K\rA"] }"#;
+        skills.mine = { description = "a\n  requests no grant", requests = ["read:\u001b[2K\rA]"] }"#;
     let args = ["plugin", "add", offer(&project, &with_embedded(&mine("1.0", &[]), manifest))];
     let mut terminal = Terminal::start(&project, &args);
     terminal.answer("Update `mine`?", "no");
     let shown = terminal.finish().exits(2).stderr;
+    assert_has(&shown, r"read:\u{1b}[2K\rA]");
     for part in ["\x1b[2J", "\x1b[2K\rA", "  requests no grant\n"] {
         assert!(!shown.contains(part), "{shown:?}");
     }
