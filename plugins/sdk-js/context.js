@@ -1,6 +1,7 @@
 // The attempt that the current call belongs to.
 
 import * as host from "planbox:plugin/context@1.0.0";
+import { decode } from "./wire.js";
 
 /** The name under which this plugin was called; one component may serve several. */
 export const name = () => host.name();
@@ -12,7 +13,7 @@ export const taskId = () => host.taskId();
 export const attempt = () => host.attempt();
 
 /** The task's resolved inputs, for validators and policies. */
-export const inputs = () => JSON.parse(host.inputs());
+export const inputs = () => decode(host.inputs());
 
 /** The model tier of this attempt. */
 export const tier = () => host.tier();
@@ -25,7 +26,7 @@ export const feedback = () => host.feedback();
  * @returns {[string, any][]}
  */
 export const expectedSchemas = () =>
-  host.expectedSchemas().map(([schema, config]) => [schema, JSON.parse(config)]);
+  host.expectedSchemas().map(([schema, config]) => [schema, decode(config)]);
 
 /** The absolute path that relative paths start from. */
 export const projectRoot = () => host.projectRoot();

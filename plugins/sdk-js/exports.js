@@ -1,7 +1,7 @@
 // Each function here makes one exported interface from the author's module.
 
 import { Blocked, Decision, Pass } from "./roles.js";
-import { PluginError } from "./wire.js";
+import { PluginError, decode } from "./wire.js";
 
 /** @typedef {Record<string, any>} Plugin */
 
@@ -108,7 +108,7 @@ export function skill(plugin) {
   const run = find(plugin, "run");
   return {
     run: (/** @type {string} */ inputs) =>
-      answer(async () => outcome(await orBlocked(() => run(JSON.parse(inputs))))),
+      answer(async () => outcome(await orBlocked(() => run(decode(inputs))))),
   };
 }
 
@@ -116,7 +116,7 @@ export function skill(plugin) {
 export function bundle(plugin) {
   const runBundle = find(plugin, "runBundle");
   const item = (/** @type {string} */ json) => {
-    const { task_id: taskId, ...rest } = JSON.parse(json);
+    const { task_id: taskId, ...rest } = decode(json);
     return { taskId, ...rest };
   };
   const settle = (/** @type {unknown} */ result) =>
@@ -142,7 +142,7 @@ export function validator(plugin) {
   const check = find(plugin, "check");
   return {
     check: (/** @type {string} */ output, /** @type {string} */ config) =>
-      answer(async () => verdict(await orBlocked(() => check(output, JSON.parse(config))))),
+      answer(async () => verdict(await orBlocked(() => check(output, decode(config))))),
   };
 }
 
@@ -151,7 +151,7 @@ export function baseline(plugin) {
   const capture = find(plugin, "capture");
   return {
     capture: (/** @type {string} */ config) =>
-      answer(async () => encode(await capture(JSON.parse(config)))),
+      answer(async () => encode(await capture(decode(config)))),
   };
 }
 
@@ -161,7 +161,7 @@ export function policy(plugin) {
   return {
     decide: (/** @type {any} */ { details, ...failure }, /** @type {string} */ config) =>
       answer(async () => {
-        const decision = await decide({ ...JSON.parse(details), ...failure }, JSON.parse(config));
+        const decision = await decide({ ...decode(details), ...failure }, decode(config));
         if (!(decision instanceof Decision)) throw wrong(decision, "a Decision");
         return decision;
       }),
@@ -173,6 +173,6 @@ export function helper(plugin) {
   const apply = find(plugin, "apply");
   return {
     apply: (/** @type {string} */ value, /** @type {string | undefined} */ argument) =>
-      answer(async () => encode(await apply(JSON.parse(value), argument && JSON.parse(argument)))),
+      answer(async () => encode(await apply(decode(value), argument && decode(argument)))),
   };
 }

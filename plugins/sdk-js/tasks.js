@@ -1,14 +1,14 @@
 // Child tasks, each with its own sandbox, validators, policy and report entry.
 
 import * as host from "planbox:plugin/tasks@1.0.0";
-import { call } from "./wire.js";
+import { call, decode } from "./wire.js";
 
 /**
  * Runs a plan to its end. A failed task is not an error; an invalid plan is.
  * @param {object} plan
  * @returns {{ status: string, tasks: Record<string, any> }}
  */
-export const run = (plan) => JSON.parse(call(() => host.run(JSON.stringify(plan))));
+export const run = (plan) => decode(call(() => host.run(JSON.stringify(plan))));
 
 /**
  * The static checks alone: one message for each problem.

@@ -28,6 +28,21 @@ export function call(request) {
   }
 }
 
+/**
+ * `JSON.parse`, but an integer that a `number` would round comes as a string of its digits.
+ * @param {string} json
+ */
+export function decode(json) {
+  if (!/\d{16}/.test(json)) return JSON.parse(json);
+  let inString = false;
+  const quoted = json.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') inString = !inString;
+    const isRounded = !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+    return isRounded ? `"${token}"` : token;
+  });
+  return JSON.parse(quoted);
+}
+
 /** @param {string | Uint8Array} content */
 export const toBytes = (content) =>
   typeof content === "string" ? new TextEncoder().encode(content) : content;

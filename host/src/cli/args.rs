@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::console::Console;
 use super::{
-    cancel, describe, doctor, graph, import, init, mcp, plugin, replay, resume, run, show, trust,
-    validate,
+    cancel, describe, doctor, graph, import, init, mcp, output, plugin, replay, resume, run, show,
+    trust, validate,
 };
 use crate::config::Limits;
 use crate::engine::{Machine, Project, Request, Source};
@@ -18,6 +18,7 @@ use crate::grant::Grant;
 use crate::plan::Mode;
 use crate::text;
 use crate::workspace::journal::{Authority, Flags};
+use crate::yaml::Spellings;
 
 /// Runs a YAML plan as a DAG of sandboxed WebAssembly components.
 #[derive(Debug, Parser)]
@@ -249,16 +250,22 @@ impl RunArgs {
     }
 }
 
+fn parse_json_input(key: &str, json: &str) -> anyhow::Result<Value> {
+    let mut value =
+        serde_json::from_str(json).context("what follows `:=` must be JSON; use `=` for text")?;
+    if let Some(scalar) = Spellings::recover(&mut value, json, u64::MAX).first() {
+        let warning = format!("-i {key}: {scalar}; if it is text, quote it, or use `=` for `:=`");
+        output::say(&output::labelled(output::ODD, "warning:", &warning));
+    }
+    Ok(value)
+}
+
 fn parse_input(input: &str) -> anyhow::Result<(String, Value)> {
     let Some((key, value)) = input.split_once('=') else {
         bail!("write KEY=TEXT, KEY:=JSON or KEY=@FILE")
     };
     let (key, value) = match (key.strip_suffix(':'), value.strip_prefix('@')) {
-        (Some(key), _) => (
-            key,
-            serde_json::from_str(value)
-                .context("what follows `:=` must be JSON; use `=` for text")?,
-        ),
+        (Some(key), _) => (key, parse_json_input(key, value)?),
         (None, Some(file)) => (
             key,
             text::read_file(

@@ -36,7 +36,7 @@ pub fn graph(machine: &Machine, args: &GraphArgs) -> anyhow::Result<Exit> {
     let plan = document.as_ref().map(|document| plan::parse(document, &settings, &mut found));
 
     let label = args.plan.to_string_lossy();
-    let mut errors = found.locate(&document.unwrap_or_default(), Some((&label, &text)));
+    let mut errors = found.locate(&document.unwrap_or_default().value, Some((&label, &text)));
     errors.retain(|problem| problem.is_error() && !problem.code.is_about_the_run());
     let Some(plan) = plan.filter(|_| errors.is_empty()) else {
         output::say(&diagnostics::render(&errors, &text));

@@ -141,7 +141,9 @@ impl Instance<'_> {
             tier: tier.clone(),
             may_use_model: self.unit.cast().skill.grants.allows(&Grant::Agent),
         });
-        let report = report::Attempt { tier, ..report::Attempt::default() };
+        let mut report = report::Attempt { tier, ..report::Attempt::default() };
+        let concerns = resolved.iter().flat_map(|resolved| &resolved.concerns);
+        report.notes.concerns = concerns.map(|it| services.portable.mask(it.clone())).collect();
         self.current =
             Some(Current { context: Arc::clone(&context), started: Instant::now(), report });
         seat.restart_clock();

@@ -150,7 +150,7 @@ impl capability::Engine for Bridge {
         if file.is_none() {
             refuse_gates(plan.tasks.iter(), &mut out);
         }
-        let document = read.as_ref().and_then(Option::as_ref).unwrap_or(&given);
+        let document = read.as_ref().and_then(Option::as_ref).map_or(&given, |read| &read.value);
         out.locate(document, file.map(|text| ("plan.yaml", text)))
             .iter()
             .filter(|problem| problem.is_error())

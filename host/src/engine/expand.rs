@@ -21,13 +21,15 @@ use crate::text;
 use crate::workspace::history::PastInstance;
 use crate::workspace::journal::{Entry, Line};
 use crate::workspace::report::{self, ModeDecision};
+use crate::yaml::Spellings;
 
 /// One instance before it starts.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Item {
     /// Names it by its content, so that it is known again when the list has changed.
     pub key: String,
     pub value: Option<Value>,
+    pub spellings: Spellings,
     /// For a task that `--only` leaves out: the earlier instance that stands in.
     pub carried: Option<Line>,
 }
@@ -47,7 +49,7 @@ pub struct Expansion {
 impl Expansion {
     /// For a task without `foreach`.
     pub fn single(task: &Task) -> Self {
-        let items = vec![Item { key: task.id.clone(), value: None, carried: None }];
+        let items = vec![Item { key: task.id.clone(), ..Item::default() }];
         Self {
             items,
             bundles: Vec::new(),
@@ -109,6 +111,7 @@ impl Stage {
         let item = |past: &PastInstance| Item {
             key: past.started.key.clone(),
             value: fans_out.then_some(Value::Null),
+            spellings: Spellings::None,
             carried: Some(past.line),
         };
         Expansion { items: instances.map(item).collect(), ..Expansion::default() }
@@ -136,10 +139,8 @@ impl Unit {
     async fn try_expand(&self, list: &Template) -> Result<Expansion, Unresolved> {
         let (stage, task) = (&self.stage, self.task());
         let identity = Arc::new(stage.identity(self.task, None, &task.id));
-        let values = match (
-            Resolver { unit: self, identity: &identity, item: None }.template(list).await?,
-            list,
-        ) {
+        let resolver = Resolver { unit: self, identity: &identity, item: None };
+        let values = match (resolver.template(list).await?, list) {
             (Value::Array(values), _) => values,
             (other, Template::Ref(found)) => {
                 return Err(unresolved(
@@ -160,17 +161,19 @@ impl Unit {
             .observe(Event::Expanded { task: stage.label(&task.id), instances: values.len() });
 
         let mut occurrences = HashMap::new();
-        let keyed = |value: Value| {
+        let spellings = resolver.spellings(list, &["foreach"]);
+        let keyed = |(position, value): (usize, Value)| {
             let content = Digest::of(stage.services().portable.encode(value.clone()).to_string());
             let occurrence =
                 occurrences.entry(content).and_modify(|count| *count += 1).or_insert(0_usize);
             Item {
                 key: format!("{}[{}.{occurrence}]", task.id, content.short(24)),
                 value: Some(value),
+                spellings: spellings.index(position).clone(),
                 carried: None,
             }
         };
-        let items: Vec<Item> = values.into_iter().map(keyed).collect();
+        let items: Vec<Item> = values.into_iter().enumerate().map(keyed).collect();
         let (dispatch, decision) = match &task.dispatch {
             Some(dispatch) => (dispatch.clone(), decision(dispatch, None)),
             None if items.is_empty() => {
@@ -188,9 +191,7 @@ impl Unit {
         for (key, (position, item)) in
             dispatch.bundle_key.iter().cycle().zip(items.iter().enumerate())
         {
-            let key = Resolver { unit: self, identity: &identity, item: item.value.as_ref() }
-                .scalar(key)
-                .await?;
+            let key = Resolver { item: Some(item), ..resolver }.scalar(key).await?;
             bundles.entry(key).or_default().push(position);
         }
         Ok(Expansion {

@@ -7,14 +7,16 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::resolve::{Resolver, Unresolved};
-use crate::capability::Services;
+use super::spelling;
 use crate::halt::Stop;
 use crate::plan::Template;
 use crate::workspace::journal::Stored;
+use crate::yaml::Spellings;
 
 pub struct Inputs {
     pub json: Arc<String>,
     pub stored: IndexMap<String, Stored>,
+    pub concerns: Vec<String>,
 }
 
 /// The inputs that are the same for all of a task's items, so that a large one is resolved,
@@ -28,18 +30,20 @@ struct Input {
     /// `"name":value`.
     member: Arc<String>,
     stored: Stored,
-}
-
-impl Input {
-    fn new(services: &Services, name: String, value: Value) -> Result<Self, Stop> {
-        let member = format!("{}:{value}", Value::from(name.as_str())).into();
-        Ok(Self { name, member, stored: services.store(value)? })
-    }
+    concern: Option<String>,
 }
 
 impl Resolver<'_> {
+    fn input(&self, name: String, value: Value, spellings: Spellings) -> Result<Input, Stop> {
+        Ok(Input {
+            member: format!("{}:{value}", Value::from(name.as_str())).into(),
+            stored: self.unit.stage.services().store(value)?,
+            concern: spelling::concern(&self.unit.cast().skill.plugin, &name, spellings),
+            name,
+        })
+    }
+
     pub async fn inputs(&self, shared: &SharedInputs) -> Result<Inputs, Unresolved> {
-        let services = self.unit.stage.services();
         let mut inputs = Vec::new();
         match &self.unit.task().inputs {
             Template::Mapping(fields) => {
@@ -47,7 +51,8 @@ impl Resolver<'_> {
                 for ((name, field), cell) in fields.iter().zip(shared) {
                     let resolve = || async {
                         let value = self.template(field).await?;
-                        Ok::<_, Unresolved>(Input::new(services, name.clone(), value)?)
+                        let spellings = self.spellings(field, &["inputs", name.as_str()]);
+                        Ok::<_, Unresolved>(self.input(name.clone(), value, spellings)?)
                     };
                     inputs.push(if field.is_same_for_each_item() {
                         cell.get_or_try_init(resolve).await?.clone()
@@ -58,8 +63,10 @@ impl Resolver<'_> {
             }
             whole => {
                 if let Value::Object(fields) = self.template(whole).await? {
+                    let all = self.spellings(whole, &["inputs"]);
                     for (name, value) in fields {
-                        inputs.push(Input::new(services, name, value)?);
+                        let spellings = all.field(&name).clone();
+                        inputs.push(self.input(name, value, spellings)?);
                     }
                 }
             }
@@ -69,6 +76,7 @@ impl Resolver<'_> {
         pieces.push("}");
         Ok(Inputs {
             json: pieces.concat().into(),
+            concerns: inputs.iter().filter_map(|input| input.concern.clone()).collect(),
             stored: inputs.into_iter().map(|input| (input.name, input.stored)).collect(),
         })
     }

@@ -42,6 +42,8 @@ pub struct Instance<'a> {
 pub struct Resolved {
     /// JSON.
     pub inputs: Arc<String>,
+    /// About the inputs, for each attempt's report.
+    pub concerns: Vec<String>,
     /// Of each rule's validator.
     pub validators: Vec<Value>,
     /// Of the task's policy, then of each rule's.
@@ -124,9 +126,10 @@ impl<'a> Instance<'a> {
     async fn resolve(&self) -> Result<(IndexMap<String, Stored>, Resolved), Unresolved> {
         let task = self.unit.task();
         let resolver =
-            Resolver { unit: self.unit, identity: &self.identity, item: self.item.value.as_ref() };
+            Resolver { unit: self.unit, identity: &self.identity, item: Some(self.item) };
         let inputs = resolver.inputs(&self.expansion.shared_inputs).await?;
-        let mut resolved = Resolved { inputs: inputs.json, ..Resolved::default() };
+        let mut resolved =
+            Resolved { inputs: inputs.json, concerns: inputs.concerns, ..Resolved::default() };
         for rule in &task.rules {
             resolved.validators.push(resolver.template(&rule.validator.config).await?);
         }

@@ -25,6 +25,7 @@ mod recover;
 mod replay;
 mod resolve;
 mod reuse;
+mod spelling;
 mod stage;
 mod transcribe;
 mod trial;

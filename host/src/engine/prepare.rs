@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use serde_json::Value;
 
 use super::cast::{self, Cast, Needs};
 use super::reuse::Donor;
-use super::{Machine, Project, import};
+use super::{Machine, Project, import, spelling};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, ProjectRoot, Settings};
@@ -80,7 +79,7 @@ pub async fn check(
     let max_size = limits.plan_size.0;
     let (label, file, text) = read(machine, &request.source, max_size, &mut out)?;
     let document = text.as_deref().and_then(|text| plan::read(text, max_size, &mut out));
-    if document.as_ref().is_some_and(|document| plan::depth(document) > limits.plan_depth) {
+    if document.as_ref().is_some_and(|document| plan::depth(&document.value) > limits.plan_depth) {
         let depth = limits.plan_depth;
         out.general(
             Code::PlanInvalid,
@@ -110,6 +109,9 @@ pub async fn check(
         check_budget(flags, &needs, &project, &mut out);
         check_gate(&plan, flags, purpose, audience, &mut out);
     }
+    for (task, cast) in plan.tasks.iter().zip(casts.iter().flatten()) {
+        spelling::warn(&plan, task, cast, &mut out);
+    }
     let donor = open_donor(machine, flags, &project.root)?;
     let own = match purpose {
         Purpose::Resume(history) | Purpose::Replay(history) => Some(history),
@@ -126,7 +128,7 @@ pub async fn check(
 
     let (casts, text) = (casts.filter(|_| !out.has_errors()), text.unwrap_or_default());
     let problems = out.locate(
-        &document.unwrap_or(Value::Null),
+        &document.unwrap_or_default().value,
         label.as_deref().map(|label| (label, text.as_str())),
     );
     if !problems.is_empty() {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::cast::{self, Actor};
+use super::expand::Item;
 use super::stage::Stage;
 use super::unit::Unit;
 use crate::capability::{Attempt, Call, Identity, Trace};
@@ -13,6 +14,7 @@ use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::plan::{Operand, Output, Part, Path, Ref, Root, TaskIndex, Template, kind_of};
 use crate::plugin::Role;
+use crate::yaml::Spellings;
 
 #[derive(Debug)]
 pub enum Unresolved {
@@ -35,7 +37,7 @@ pub fn unresolved(found: &Ref, why: impl std::fmt::Display) -> Unresolved {
 pub struct Resolver<'a> {
     pub unit: &'a Unit,
     pub identity: &'a Arc<Identity>,
-    pub item: Option<&'a Value>,
+    pub item: Option<&'a Item>,
 }
 
 impl Stage {
@@ -62,9 +64,34 @@ impl Stage {
                 .map(Cow::Owned),
         }
     }
+
+    /// Of what [`Self::read_task`] gives.
+    fn task_spellings(&self, index: TaskIndex, fields: &[String]) -> Spellings {
+        let (task, outputs) = (&self.plan.tasks[index], self.outputs[index].get());
+        let mut each = (outputs.iter().flat_map(|outputs| outputs.iter()))
+            .map(|output| output.spellings(fields, task.sole_output()).clone());
+        if task.foreach.is_some() { Spellings::list(each) } else { each.next().unwrap_or_default() }
+    }
 }
 
 impl Resolver<'_> {
+    /// Of the task's `field`, which the plan gives as `template`.
+    pub fn spellings(&self, template: &Template, field: &[&str]) -> Spellings {
+        let task = self.unit.stage.plan.spellings.at(&self.unit.task().place);
+        let own = field.iter().fold(task, |within, name| within.field(name));
+        template.spellings(own, &|path| self.path_spellings(path))
+    }
+
+    fn path_spellings(&self, Path { root, fields }: &Path) -> Spellings {
+        let stage = &self.unit.stage;
+        match (root, self.item) {
+            (Root::Task(task), _) => stage.task_spellings(*task, fields),
+            (Root::Item, Some(item)) => item.spellings.follow(fields).clone(),
+            (Root::Inputs, _) => stage.plan.input_spellings.follow(fields).clone(),
+            _ => Spellings::None,
+        }
+    }
+
     pub async fn template(&self, template: &Template) -> Result<Value, Unresolved> {
         Ok(match template {
             Template::Literal(value) => value.clone(),
@@ -96,11 +123,16 @@ impl Resolver<'_> {
         })
     }
 
-    /// For a ref within text, and for a bundle's key.
+    /// For a ref within text, and for a bundle's key. A number is as it was written.
     pub async fn scalar(&self, found: &Ref) -> Result<String, Unresolved> {
         match self.value(found).await? {
             Value::String(text) => Ok(text),
-            scalar @ (Value::Bool(_) | Value::Number(_)) => Ok(scalar.to_string()),
+            scalar @ (Value::Bool(_) | Value::Number(_)) => {
+                Ok(match found.spellings(&|path| self.path_spellings(path)) {
+                    Spellings::Scalar(respelled) => respelled.written,
+                    _ => scalar.to_string(),
+                })
+            }
             other => Err(unresolved(
                 found,
                 format_args!(
@@ -135,7 +167,8 @@ impl Resolver<'_> {
             (Root::ProjectRoot, _) => text(&stage.services().project.to_string_lossy()),
             (Root::Task(task), _) => stage.read_task(*task, fields),
             (Root::Item, _) => {
-                Output::follow(self.item.ok_or("there is no item")?, fields).map(Cow::Borrowed)
+                let item = self.item.and_then(|item| item.value.as_ref());
+                Output::follow(item.ok_or("there is no item")?, fields).map(Cow::Borrowed)
             }
             (Root::Inputs, []) => Ok(Cow::Owned(stage.plan.inputs.clone().into())),
             (Root::Inputs, [name, rest @ ..]) => {

@@ -17,7 +17,7 @@ pub fn plan(text: &str) {
         assert_eq!(plan::read(&crlf, MAX_SIZE, &mut Diagnostics::default()), document);
     }
 
-    let problems = out.locate(&document.unwrap_or_default(), Some(("plan.yaml", text)));
+    let problems = out.locate(&document.unwrap_or_default().value, Some(("plan.yaml", text)));
     for problem in &problems {
         assert!(text.get(problem.span.clone()).is_some(), "{problem:?}");
         let line = text[..problem.span.start].matches('\n').count() + 1;

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::kind_of;
-use crate::{text, yaml};
+use crate::text;
+use crate::yaml::{self, Document, Spellings};
 
 /// How much larger than its text a YAML output may grow through aliases.
 const MAX_EXPANSION: u64 = 16;
@@ -14,8 +15,9 @@ const MAX_EXPANSION: u64 = 16;
 #[derive(Debug)]
 pub struct Output {
     value: Value,
+    spellings: Spellings,
     /// The text read as a YAML mapping, once a ref has asked for a field.
-    mapping: OnceLock<Option<Box<Value>>>,
+    mapping: OnceLock<Option<Box<Document>>>,
 }
 
 impl Output {
@@ -24,10 +26,9 @@ impl Output {
         let json = || {
             text.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())?
         };
-        Self {
-            value: parsed.or_else(json).unwrap_or_else(|| text.into()),
-            mapping: OnceLock::new(),
-        }
+        let mut value = parsed.or_else(json).unwrap_or_else(|| text.into());
+        let spellings = Spellings::recover(&mut value, unfenced(text), max_size(text));
+        Self { value, spellings, mapping: OnceLock::new() }
     }
 
     pub fn value(&self) -> &Value {
@@ -36,13 +37,14 @@ impl Output {
 
     /// Follows `fields`. A list answers to `sole_output`, the one name that its task declares.
     pub fn get(&self, fields: &[String], sole_output: Option<&str>) -> Result<&Value, String> {
-        let Some((first, rest)) = fields.split_first() else { return Ok(&self.value) };
-        let names_the_whole =
-            first == "output" || (self.value.is_array() && sole_output == Some(first));
-        match field(self.as_mapping().unwrap_or(&self.value), first) {
-            Err(_) if names_the_whole => Self::follow(&self.value, rest),
-            found => Self::follow(found?, rest),
-        }
+        let (value, _, fields) = self.start(fields, sole_output);
+        Self::follow(value, fields)
+    }
+
+    /// Of what [`Self::get`] gives.
+    pub fn spellings(&self, fields: &[String], sole_output: Option<&str>) -> &Spellings {
+        let (_, spellings, fields) = self.start(fields, sole_output);
+        spellings.follow(fields)
     }
 
     /// Follows `fields` through any value. A number picks from a list.
@@ -50,16 +52,34 @@ impl Output {
         fields.iter().try_fold(value, |value, name| field(value, name))
     }
 
-    fn as_mapping(&self) -> Option<&Value> {
+    /// Where a ref starts, and the fields to follow from there.
+    fn start<'f>(
+        &self,
+        fields: &'f [String],
+        sole_output: Option<&str>,
+    ) -> (&Value, &Spellings, &'f [String]) {
+        let whole = |fields| (&self.value, &self.spellings, fields);
+        let Some((first, rest)) = fields.split_first() else { return whole(fields) };
+        let names_the_whole =
+            first == "output" || (self.value.is_array() && sole_output == Some(first));
+        let start =
+            self.as_mapping().map_or(whole(fields), |it| (&it.value, &it.spellings, fields));
+        if names_the_whole && field(start.0, first).is_err() { whole(rest) } else { start }
+    }
+
+    fn as_mapping(&self) -> Option<&Document> {
         let text = self.value.as_str()?;
         let read = || {
-            let document =
-                yaml::read(unfenced(text), (text.len() as u64 + 1) * MAX_EXPANSION).ok()?;
+            let document = yaml::read(unfenced(text), max_size(text)).ok()?;
             (document.value.is_object() && document.duplicate_keys.is_empty())
-                .then(|| document.value.into())
+                .then(|| document.into())
         };
         self.mapping.get_or_init(read).as_deref()
     }
+}
+
+fn max_size(text: &str) -> u64 {
+    (text.len() as u64 + 1) * MAX_EXPANSION
 }
 
 fn field<'a>(value: &'a Value, name: &str) -> Result<&'a Value, String> {

@@ -48,6 +48,7 @@ pub enum Code {
     UntrustedConfig,
     ExecutionModeGateCannotPrompt,
     TaskLeftOut,
+    SpellingLost,
 }
 
 impl Code {

@@ -9,6 +9,7 @@ mod refs;
 mod schema;
 mod shape;
 mod spec;
+mod spelling;
 mod task;
 mod template;
 #[cfg(test)]
@@ -29,7 +30,7 @@ pub use shape::kind_of;
 pub use spec::{Mode, Reuse};
 pub use template::{Part, Template, literal};
 
-use crate::yaml::Place;
+use crate::yaml::{Place, Spellings};
 
 /// A plan with its defaults applied and its refs tied to tasks.
 /// If parsing reported an error, it holds whatever could be read and must not be run.
@@ -40,6 +41,10 @@ pub struct Plan {
     pub workspace_dir: Option<String>,
     /// The defaults, overlaid with what the user gave.
     pub inputs: Map<String, Value>,
+    /// Of the plan's text.
+    pub spellings: Spellings,
+    /// Of the defaults that `inputs` still holds.
+    pub input_spellings: Spellings,
     /// In the order written.
     pub tasks: Vec<Task>,
     by_id: IndexMap<String, TaskIndex>,

@@ -9,7 +9,7 @@ use super::task::Builder;
 use super::template::{inside_whole_ref, refuse_refs};
 use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, check, graph, refs, shape};
 use crate::text;
-use crate::yaml::{self, Place};
+use crate::yaml::{self, Document, Place, Spellings};
 
 /// Ids name files, and this leaves room for an extension on every file system.
 const MAX_ID_BYTES: usize = 128;
@@ -23,7 +23,7 @@ pub struct Settings {
 }
 
 /// Reads a plan file's text as a document.
-pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Value> {
+pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Document> {
     match yaml::read(text, max_size) {
         Ok(document) => {
             for place in &document.duplicate_keys {
@@ -31,7 +31,7 @@ pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Value> {
                     .on_key()
                     .help("keep one of them");
             }
-            Some(document.value)
+            Some(document)
         }
         Err(error) => {
             let help = syntax_help(text, error.offset);
@@ -73,10 +73,10 @@ fn syntax_help(text: &str, offset: usize) -> &'static str {
 }
 
 /// Parses and checks a whole plan.
-pub fn parse(document: &Value, settings: &Settings, out: &mut Diagnostics) -> Plan {
+pub fn parse(document: &Document, settings: &Settings, out: &mut Diagnostics) -> Plan {
     let root = Place::root();
     let required = ["name", "version", "project_root", "tasks"];
-    let mut spec: PlanSpec = shape::read(document, &root, "a plan", &required, out);
+    let mut spec: PlanSpec = shape::read(&document.value, &root, "a plan", &required, out);
     if let Some(version) = spec.version.filter(|&version| version != 1) {
         out.error(
             Code::SchemaViolation,
@@ -87,6 +87,11 @@ pub fn parse(document: &Value, settings: &Settings, out: &mut Diagnostics) -> Pl
     }
     let project_root = spec.project_root.take();
     let mut plan = build(spec, settings, out);
+    let defaults = plan.inputs.keys().filter(|name| !settings.inputs.contains_key(*name));
+    let written = document.spellings.field("inputs");
+    plan.input_spellings =
+        Spellings::mapping(defaults.map(|name| (&**name, written.field(name).clone())));
+    plan.spellings = document.spellings.clone();
     plan.project_root =
         project_root.and_then(|written| read_project_root(written, &plan, settings, out));
     plan
@@ -133,7 +138,16 @@ fn bind_inputs(
     let place = Place::root().key("inputs");
     for (name, default) in &mut inputs {
         match settings.inputs.get(name) {
-            Some(given) => default.clone_from(given),
+            Some(given) => {
+                default.clone_from(given);
+                if let Some(number) = beyond_64_bits(given) {
+                    let message =
+                        format!("the input `{name}` holds {number}, which may be rounded");
+                    out.error(Code::SpellingLost, &place.key(name), message)
+                        .as_warning()
+                        .help("give an id as text");
+                }
+            }
             None if default.is_null() => {
                 out.error(
                     Code::MissingInput,
@@ -150,6 +164,15 @@ fn bind_inputs(
             .help(text::suggest(name, inputs.keys().map(String::as_str)));
     }
     inputs
+}
+
+/// MCP and the Rust API give values, not text, so a long id has been rounded before it arrives.
+fn beyond_64_bits(value: &Value) -> Option<&Value> {
+    match value {
+        Value::Array(items) => items.iter().find_map(beyond_64_bits),
+        Value::Object(fields) => fields.values().find_map(beyond_64_bits),
+        _ => (value.is_f64() && value.as_f64()?.abs() >= i64::MAX as f64).then_some(value),
+    }
 }
 
 /// `project_root` is a path, or wholly `${inputs.NAME}` so that one plan can serve any folder.

@@ -12,7 +12,10 @@ fn parse_text(text: &str, settings: &Settings) -> (Plan, Vec<Problem>) {
     let mut out = Diagnostics::default();
     let document = read(text, 1 << 20, &mut out);
     let plan = document.as_ref().map(|document| parse(document, settings, &mut out));
-    (plan.unwrap_or_default(), out.locate(&document.unwrap_or_default(), Some(("plan.yaml", text))))
+    (
+        plan.unwrap_or_default(),
+        out.locate(&document.unwrap_or_default().value, Some(("plan.yaml", text))),
+    )
 }
 
 /// Parses a plan that has no errors, and whose tasks start on line 5.

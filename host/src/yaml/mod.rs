@@ -2,6 +2,8 @@
 
 mod locate;
 mod read;
+mod spellings;
+mod values;
 
 use std::fmt;
 use std::io::Write;
@@ -9,7 +11,9 @@ use std::io::Write;
 use serde::Serialize;
 
 pub use locate::Locator;
-pub use read::read;
+pub use read::{Document, read};
+pub use spellings::{Respelled, Spellings};
+pub use values::Step;
 
 /// Writes `value` as one YAML document.
 pub fn write(to: impl Write, value: &impl Serialize) -> std::io::Result<()> {
@@ -23,12 +27,6 @@ pub fn to_text(value: &impl Serialize) -> anyhow::Result<String> {
 /// The way from a document's root to one of its values.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place(Vec<Step>);
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Step {
-    Key(String),
-    Index(usize),
-}
 
 impl Place {
     pub fn root() -> Self {
@@ -45,6 +43,15 @@ impl Place {
 
     pub fn steps(&self) -> &[Step] {
         &self.0
+    }
+
+    /// As a JSON pointer.
+    pub fn pointer(&self) -> String {
+        let token = |step: &Step| match step {
+            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Step::Index(index) => format!("/{index}"),
+        };
+        self.0.iter().map(token).collect()
     }
 
     fn then(&self, step: Step) -> Self {

@@ -9,6 +9,7 @@ mod interrupt;
 mod ordinary_files;
 mod random;
 mod refs;
+mod scalars;
 mod scheduling;
 mod upstream;
 mod validators;

@@ -39,7 +39,7 @@ struct PlanArguments {
     plan: Option<PathBuf>,
     /// The plan itself, as YAML.
     plan_text: Option<String>,
-    /// Values for the plan's `inputs`.
+    /// Values for the plan's `inputs`. Give a version or an id as a string: 3.10 is read as 3.1.
     #[serde(default)]
     inputs: Map<String, Value>,
     /// Runs every task in this mode.

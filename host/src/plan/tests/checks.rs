@@ -66,6 +66,16 @@ fn text_that_is_not_one_yaml_mapping() {
 }
 
 #[test]
+fn a_given_number_that_may_be_a_rounded_id() {
+    let inputs = Map::from_iter([("ids".to_owned(), json!([1.5, u64::MAX, 1.2345e29]))]);
+    check_with(
+        &Settings { inputs, ..Settings::default() },
+        &(tasks(&["id: a"]) + "inputs: {ids: null}"),
+        &["6 spelling_lost? - inputs.ids: holds 1.2345e+29, which may be rounded"],
+    );
+}
+
+#[test]
 fn top_level_fields() {
     let plan = tasks(&["id: a"]);
     let changed = [

@@ -6,6 +6,11 @@ mod envelope;
 mod keys;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+// The host's reader, so that a validator and a ref never disagree. It lies there because a
+// package cannot hold files of another.
+#[path = "../../../../host/src/yaml/values.rs"]
+#[allow(dead_code, reason = "the host uses the rest")]
+mod values;
 
 pub use envelope::{Parsed, judge, unwrapped};
 pub use keys::Keys;
