@@ -175,7 +175,7 @@ fn http_sends_what_it_is_given_and_keeps_no_secret() {
             "json": { "n": 1 },
         }),
     );
-    project.run(&[&allow(&server)]).exits(1).says("--allow env:TOKEN");
+    project.run(&[&allow(&server)]).exits(2).says("--allow env:TOKEN");
     let ran = project.run(&[&allow(&server), "--allow=env:TOKEN"]).exits(0);
 
     assert_eq!(ran.read("artefacts/a.txt"), "made");

@@ -31,6 +31,7 @@ mod transcribe;
 mod trial;
 mod unit;
 mod vouch;
+mod warnings;
 
 pub use call::{CALL_TASK, call_plan};
 pub use cancel::cancel;

@@ -6,7 +6,7 @@ use anyhow::ensure;
 
 use super::cast::{self, Cast, Needs};
 use super::reuse::Donor;
-use super::{Machine, Project, import, spelling};
+use super::{Machine, Project, import, spelling, warnings};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, ProjectRoot, Settings};
@@ -106,10 +106,12 @@ pub async fn check(
     let (casts, needs) = cast_with_consent(&plan, &project, purpose, audience, &mut out).await?;
     if !matches!(purpose, Purpose::Replay(_)) {
         needs.report(&project, &mut out);
+        warnings::unset_variables(&plan, &needs, &machine.environment, &mut out);
         check_budget(flags, &needs, &project, &mut out);
         check_gate(&plan, flags, purpose, audience, &mut out);
     }
     for (task, cast) in plan.tasks.iter().zip(casts.iter().flatten()) {
+        warnings::misplaced_fields(task, cast, &mut out);
         spelling::warn(&plan, task, cast, &mut out);
     }
     let donor = open_donor(machine, flags, &project.root)?;

@@ -49,6 +49,8 @@ pub enum Code {
     ExecutionModeGateCannotPrompt,
     TaskLeftOut,
     SpellingLost,
+    UnsetVariable,
+    MisplacedField,
 }
 
 impl Code {
@@ -106,7 +108,7 @@ impl Diagnostic {
         }
     }
 
-    pub(super) fn on_key(&mut self) -> &mut Self {
+    pub fn on_key(&mut self) -> &mut Self {
         if let Anchor::Value(place) = &mut self.anchor {
             self.anchor = Anchor::Key(std::mem::take(place));
         }

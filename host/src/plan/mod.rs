@@ -27,7 +27,7 @@ pub use parse::{Settings, depth, parse, parse_child, read};
 pub use refs::{Operand, Path, Ref, Root};
 pub use schema::json_schema;
 pub use shape::kind_of;
-pub use spec::{Mode, Reuse};
+pub use spec::{Mode, Reuse, is_optional_task_field};
 pub use template::{Part, Template, literal};
 
 use crate::yaml::{Place, Spellings};

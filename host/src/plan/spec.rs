@@ -2,10 +2,11 @@
 //!
 //! Every field is optional here so that one bad field does not hide the others' problems.
 
-use std::fmt;
 use std::num::NonZeroUsize;
+use std::{fmt, iter};
 
 use schemars::JsonSchema;
+use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -102,6 +103,12 @@ pub struct TaskSpec {
     pub reuse: Option<Reuse>,
     /// Narrows what the user granted.
     pub allow: Option<Vec<String>>,
+}
+
+/// Whether `key: value` could stand in a task, beside the fields that every task has.
+pub fn is_optional_task_field(key: &str, value: &Value) -> bool {
+    let alone = |value| TaskSpec::deserialize(MapDeserializer::new(iter::once((key, value))));
+    !["id", "skill", "inputs"].contains(&key) && alone(value).is_ok()
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! What a component's bytes say about it, without compiling it.
 
 use anyhow::{Context, bail, ensure};
+use semver::Version;
 use wasmparser::{Chunk, Parser, Payload};
 
 use super::Role;
@@ -8,6 +9,7 @@ use super::Role;
 /// The custom section that holds a `plugin.toml`. The last one counts, at any depth.
 pub const MANIFEST_SECTION: &str = "planbox-manifest";
 const PACKAGE: &str = "planbox:plugin/";
+const WIT_VERSION: Version = Version::new(1, 0, 0);
 
 #[derive(Debug, Default)]
 pub struct Outline<'a> {
@@ -15,6 +17,18 @@ pub struct Outline<'a> {
     pub roles: Vec<Role>,
     pub imports: Vec<&'a str>,
     pub exports: Vec<&'a str>,
+}
+
+impl Outline<'_> {
+    /// Both versions, if it was built against a newer WIT. That is no fault by itself: it works
+    /// as long as it uses nothing new.
+    pub fn newer_wit(&self) -> Option<String> {
+        let version = |name: &&str| name.strip_prefix(PACKAGE)?.split_once('@')?.1.parse().ok();
+        let newest: Version = self.imports.iter().chain(&self.exports).filter_map(version).max()?;
+        (newest > WIT_VERSION).then(|| {
+            format!("it was built against version {newest} of the WIT, and this planbox has {WIT_VERSION}")
+        })
+    }
 }
 
 pub fn outline(bytes: &[u8]) -> anyhow::Result<Outline<'_>> {
@@ -32,7 +46,7 @@ pub fn outline(bytes: &[u8]) -> anyhow::Result<Outline<'_>> {
     let ours = || outline.exports.iter().filter(|name| name.starts_with(PACKAGE));
     if let Some(other) = ours().next().filter(|_| !ours().any(|name| name.contains("@1."))) {
         bail!(
-            "it exports `{other}`, and this planbox has version 1 of the WIT; upgrade planbox, or build it against this one's"
+            "it exports `{other}`, and this planbox has version {WIT_VERSION} of the WIT; upgrade planbox, or build it against this one's"
         );
     }
     Ok(outline)
@@ -96,4 +110,15 @@ fn scan<'a>(mut rest: &'a [u8], outline: &mut Outline<'a>) -> anyhow::Result<()>
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_version_is_that_of_the_wit() {
+        let wit = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/wit/plugin.wit"));
+        assert!(wit.contains(&format!("package planbox:plugin@{WIT_VERSION};")));
+    }
 }

@@ -101,12 +101,9 @@ impl Pattern {
     /// One text for a string and one for each string of a list; none if the value is not known.
     pub fn fill(&self, inputs: &Value, quote: impl Fn(&str, &str) -> String) -> Vec<String> {
         let Some((prefix, pointer)) = self.split() else { return vec![self.0.clone()] };
-        let values = inputs
-            .pointer(pointer)
-            .map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        let values = select(inputs, pointer).into_iter();
         values
-            .into_iter()
-            .flatten()
+            .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
             .filter_map(Value::as_str)
             .map(|value| quote(prefix, value))
             .collect()
@@ -117,6 +114,17 @@ impl Pattern {
         Ok(self
             .split()
             .map_or_else(|| self.0.parse(), |(prefix, _)| format!("{prefix}*").parse())?)
+    }
+}
+
+/// Follows a JSON pointer, in which `*` stands for each value of a mapping.
+fn select<'a>(value: &'a Value, pointer: &str) -> Vec<&'a Value> {
+    match pointer.split_once("/*") {
+        Some((before, after)) if after.is_empty() || after.starts_with('/') => {
+            let fields = value.pointer(before).and_then(Value::as_object).into_iter().flatten();
+            fields.flat_map(|(_, field)| select(field, after)).collect()
+        }
+        _ => value.pointer(pointer).into_iter().collect(),
     }
 }
 

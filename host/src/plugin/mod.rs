@@ -158,8 +158,12 @@ impl Plugins {
         digest: Digest,
     ) -> Result<Arc<Component>, String> {
         let compile = async {
-            binary::outline(&bytes)?;
-            self.sandbox.load(bytes, digest, self.limits.compile_time).await
+            let newer_wit = binary::outline(&bytes)?.newer_wit();
+            let loaded = self.sandbox.load(bytes, digest, self.limits.compile_time).await;
+            match newer_wit {
+                Some(versions) => loaded.context(versions),
+                None => loaded,
+            }
         };
         self.components
             .get(digest, async {

@@ -27,6 +27,11 @@ impl InputSchema {
         Ok(Self { schema: schema.clone(), validator })
     }
 
+    /// Whether it describes an input of this name.
+    pub fn declares(&self, name: &str) -> bool {
+        self.schema["properties"].get(name).is_some()
+    }
+
     /// `unknown` points at the values that only the run will give.
     pub fn check(&self, inputs: &Value, unknown: &[String]) -> Vec<Mismatch> {
         let errors = self.validator.iter_errors(inputs).filter(|error| is_certain(error, unknown));

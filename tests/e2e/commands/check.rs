@@ -53,6 +53,55 @@ fn what_only_a_run_needs_is_a_warning() {
 }
 
 #[test]
+fn an_unset_variable_that_a_task_names_is_a_warning() {
+    let mut project = Project::with_plan(
+        "
+        tasks:
+          - {id: a, skill: command, inputs: {argv: [env], pass_env: [SET, FIRST]}}
+          - {id: b, skill: http, inputs: {url: 'http://127.0.0.1', env_headers: {X-Key: {env: SECOND}}}}
+          - {id: c, skill: mock-emit, inputs: {}, expected_output_schema: command, schema_context: {argv: [env], pass_env: [THIRD]}}
+          - {id: d, skill: mock-emit, inputs: {}, allow: ['env:*', 'env:SET', 'env:FOURTH']}
+        ",
+    );
+    project.set_variable("SET", "");
+    let check = ["check", "plan.yaml", "--allow=run:env", "--allow=net:127.0.0.1", "--allow=env:*"];
+    assert_fits(
+        &project.planbox(&check).exits(0).result(),
+        "
+        warnings:
+          - {code: unset_variable, task: a, message: the variable FIRST is not set}
+          - {code: unset_variable, task: b, message: …SECOND…}
+          - {code: unset_variable, task: c, message: …THIRD…}
+          - {code: unset_variable, task: d, message: …FOURTH…}
+        ",
+    );
+}
+
+#[test]
+fn a_tasks_field_under_its_inputs_is_a_warning() {
+    let project = Project::with_plan(
+        "
+        tasks:
+          - id: a
+            skill: mock-emit
+            inputs:
+              output: prose
+              expected_output_schema: json_obj
+              timeout: 5m
+          - {id: b, skill: mock-emit, inputs: {id: x, timeout: never, depends_on: [a], in: {jobs: 1}}}
+        ",
+    );
+    let warnings = "
+        - {code: misplaced_field, line: 9, field: inputs.expected_output_schema, help: …move it out…}
+        - {code: misplaced_field, line: 10, field: inputs.timeout}
+        - {code: misplaced_field, line: 11, field: inputs.depends_on}
+    ";
+    assert_fits(&project.planbox(&["check", "plan.yaml"]).exits(0).result()["warnings"], warnings);
+    let ran = project.run(&[]).exits(0).says("not the task's field");
+    assert_fits(&ran.report()["warnings"], warnings);
+}
+
+#[test]
 fn lenient_lets_odd_ids_and_uneven_groups_run() {
     let project = Project::with_plan(
         "
