@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use hex::FromHex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
@@ -26,8 +27,7 @@ impl Digest {
     }
 
     pub fn hex(&self) -> String {
-        let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-        self.0.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+        hex::encode(self.0)
     }
 
     /// The first `digits` hex digits, for names that people read.
@@ -65,14 +65,8 @@ impl FromStr for Digest {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const FORM: &str = "a digest is `sha256:` and 64 hex digits";
-        let hex = text.strip_prefix("sha256:").filter(|hex| hex.len() == 64).ok_or(FORM)?;
-        let nibble =
-            |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8).ok_or(FORM);
-        let mut bytes = [0; 32];
-        for (byte, pair) in bytes.iter_mut().zip(hex.as_bytes().chunks_exact(2)) {
-            *byte = nibble(pair[0])? << 4 | nibble(pair[1])?;
-        }
-        Ok(Self(bytes))
+        let digits = text.strip_prefix("sha256:").ok_or(FORM)?;
+        FromHex::from_hex(digits).map(Self).map_err(|_| FORM)
     }
 }
 

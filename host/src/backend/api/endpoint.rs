@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -186,8 +185,7 @@ fn reports_only_an_error(response: &Value) -> bool {
 
 /// Half a second, doubling up to eight, less up to a quarter.
 fn back_off(retries: u32) -> Duration {
-    let random = RandomState::new().hash_one(retries) as f64 / u64::MAX as f64;
-    Duration::from_millis(500 << retries.min(4)).mul_f64(1.0 - random / 4.0)
+    Duration::from_millis(500 << retries.min(4)).mul_f64(rand::random_range(0.75..=1.0))
 }
 
 /// Tells `waiting` of a wait's start and end, even if it is dropped midway.
