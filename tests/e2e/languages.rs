@@ -14,12 +14,12 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see .ci/toolchains, .ci/registry"))
 }
 
-fn installed(path: &str) -> PathBuf {
+pub fn installed(path: &str) -> PathBuf {
     Path::new(&variable("PLANBOX_TOOLCHAINS")).join(path)
 }
 
 /// A project whose PATH has planbox and the toolchains, which fetch nothing.
-fn equipped() -> Project {
+pub fn equipped() -> Project {
     let mut project = Project::new();
     let planbox = Path::new(env!("CARGO_BIN_EXE_planbox")).parent().unwrap();
     let node = env::split_paths(&variable("PATH")).find(|folder| folder.join("node").is_file());

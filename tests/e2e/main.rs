@@ -33,6 +33,7 @@ mod pharaoh_skills;
 mod plans;
 mod plugin_build;
 mod plugin_test;
+mod programs;
 mod progress;
 mod prompt_skills;
 mod quotas;

@@ -65,11 +65,12 @@ impl Options {
 
     /// What is left of `grants` with these tools.
     fn narrow(&self, grants: &Grants) -> Grants {
-        let needs: [(&[Tool], &str); 4] = [
+        let needs: [(&[Tool], &str); 5] = [
             (&[Tool::Read, Tool::Glob, Tool::Grep, Tool::Edit], "read:*"),
             (&[Tool::Write, Tool::Edit], "write:*"),
             (&[Tool::Run], "run:*"),
             (&[Tool::Run], "net:*"),
+            (&[Tool::Run], "env:*"),
         ];
         let kinds = needs
             .into_iter()
@@ -193,7 +194,7 @@ impl Call {
             let reservation = self.reserve(estimate).await?;
             job.max_budget_usd = reservation.left.usd;
             self.show_activity(&format!("waiting for {tier_name}"));
-            let finished = self.services.supervisor.run(program.invocation(&job)).await;
+            let finished = self.attempt.processes.run(program.invocation(&job)).await;
             let finished = finished
                 .map_err(|error| Problem::failed(format!("tier `{tier_name}`: {error}")))?;
             let backend::Outcome { answer, usage, denials } = program.read(&finished);

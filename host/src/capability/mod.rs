@@ -4,6 +4,7 @@
 
 mod agent;
 mod budget;
+mod confinement;
 mod content;
 mod context;
 mod fault;
@@ -40,6 +41,7 @@ use crate::event::Event;
 use crate::grant::{Denial, Grant, Grants};
 use crate::jobs::Seat;
 use crate::plugin::{Plugin, Plugins};
+use crate::subprocess::Processes;
 use crate::sync::Mutex;
 use crate::text;
 use crate::workspace::journal::Line;
@@ -77,6 +79,7 @@ pub struct Attempt {
     pub schemas: Vec<(String, String)>,
     pub seat: Arc<Seat>,
     pub engine: Arc<dyn Engine>,
+    pub processes: Arc<Processes>,
     pub trace: Trace,
 }
 
@@ -91,6 +94,7 @@ impl Attempt {
             schemas: self.schemas.clone(),
             seat: Arc::clone(&self.seat),
             engine: Arc::clone(&self.engine),
+            processes: Arc::clone(&self.processes),
             trace: Trace::default(),
             ..*self
         }

@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Call, Content, Fault, Problem, from_json};
+use super::{Call, Content, Fatal, Fault, Problem, from_json};
 use crate::grant::{Denial, Grant};
-use crate::subprocess::{Confinement, RUN_VARIABLE, Spec};
+use crate::subprocess::{RUN_VARIABLE, Spec};
 use crate::workspace::journal::Kind;
 
-/// All that a program gets of the user's environment: enough to find its own files.
-const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ"];
+/// What every program gets of the user's environment: enough to find its files, and to commit.
+const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "EMAIL"];
+const INHERITED_PREFIXES: [&str; 2] = ["GIT_AUTHOR_", "GIT_COMMITTER_"];
+/// Where a signing agent is, which a program gets under that variable's `env:` grant. Other
+/// granted variables are secrets, and a program could print them.
+const SIGNING: [&str; 4] = ["SSH_AUTH_SOCK", "GNUPGHOME", "GPG_AGENT_INFO", "GPG_TTY"];
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,12 +43,16 @@ impl Call {
         self.effect(Kind::Process, json!({ "argv": argv, "options": options }), |_| async {
             let spec = self.process_spec(&argv, &options)?;
             self.show_activity(&argv.join(" "));
-            let finished = self.services.supervisor.run(spec).await.map_err(|error| {
+            let (confinement, cwd) = (spec.confinement.clone(), spec.cwd.clone());
+            let finished = self.attempt.processes.run(spec).await.map_err(|error| {
                 Problem::new(
                     if error.kind() == ErrorKind::NotFound { Problem::NOT_FOUND } else { "failed" },
                     error.to_string(),
                 )
             })?;
+            if let Some(confinement) = confinement {
+                self.note_refusals(&argv[0], &confinement, &finished, &cwd);
+            }
             if finished.timed_out {
                 let seconds = options.timeout_s.unwrap_or_default();
                 return Err(Problem::new(
@@ -62,6 +69,16 @@ impl Call {
             })
         })
         .await
+    }
+
+    /// Ends what the call's programs left running, so that nothing changes files once it is judged.
+    pub async fn end_processes(&self) -> Result<(), Fatal> {
+        // The skill that started the agent may still need its own.
+        if self.is_agent_loop {
+            return Ok(());
+        }
+        let ended = self.attempt.processes.end().await;
+        ended.map_err(|error| Fatal::Crash(format!("may have left a program running: {error}")))
     }
 
     fn process_spec(&self, argv: &[String], options: &Options) -> Result<Spec, Fault> {
@@ -85,10 +102,11 @@ impl Call {
         let cwd = self.folder(options.cwd.as_deref().unwrap_or("."))?;
         let timeout = options.timeout_s.map(Duration::try_from_secs_f64).transpose();
 
-        let scratch = self.scratch()?;
+        let temporary = self.attempt.processes.temporary_folder(&self.services.project);
+        let temporary = temporary.map_err(|error| Problem::failed(error.to_string()))?;
         let mut env = self.services.environment.clone();
-        env.retain(|name, _| INHERITED.contains(&name.as_str()));
-        env.insert("TMPDIR".to_owned(), scratch.display().to_string());
+        env.retain(|name, _| self.passes_on(name));
+        env.insert("TMPDIR".to_owned(), temporary.display().to_string());
         env.extend(options.env.clone());
         let mut argv = argv.to_vec();
         // From the project, as its grant is, or `cwd` could pick another program of that name.
@@ -104,25 +122,13 @@ impl Call {
                 Problem::invalid("`timeout_s` must be a number of seconds, 0 or more")
             })?,
             max_output: usize::try_from(self.limits().output_size.0).unwrap_or(usize::MAX),
-            confinement: Some(self.confinement(scratch)),
+            confinement: Some(self.confinement(temporary)),
         })
     }
 
-    /// Landlock cannot leave out part of a folder, and `git` or a compiler must write somewhere in
-    /// the project. So a program may write all of it, and whatever is granted beyond.
-    fn confinement(&self, scratch: PathBuf) -> Confinement {
-        let project = &self.services.project;
-        let mut confinement = Confinement { writable: vec![project.clone(), scratch], tcp: false };
-        for grant in self.grants.held() {
-            match grant {
-                Grant::Write(paths) => confinement.writable.extend(
-                    Some(paths.base(project))
-                        .filter(|base| !base.starts_with(project) && base.exists()),
-                ),
-                Grant::Net(..) => confinement.tcp = true,
-                _ => {}
-            }
-        }
-        confinement
+    fn passes_on(&self, variable: &str) -> bool {
+        INHERITED.contains(&variable)
+            || INHERITED_PREFIXES.iter().any(|prefix| variable.starts_with(prefix))
+            || (SIGNING.contains(&variable) && self.grants.allows(&Grant::Env(variable.to_owned())))
     }
 }

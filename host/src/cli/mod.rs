@@ -20,6 +20,7 @@ mod replay;
 mod resume;
 mod run;
 mod show;
+mod signals;
 mod summary;
 mod trust;
 mod units;
@@ -47,6 +48,8 @@ enum Exit {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    crate::subprocess::raise_open_file_limit();
+    crate::sandbox::share_heaps_if_capped();
     let exit = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let exit = runtime.block_on(dispatch(cli.command));
         // A question that nobody answered still waits on standard input.

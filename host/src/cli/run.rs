@@ -5,12 +5,11 @@ use std::sync::Arc;
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Exit;
 use super::args::{PlanArgs, RunArgs};
 use super::console::{Console, ProgressArgs};
-use super::output;
+use super::{output, signals};
 use crate::engine::{self, Conclusion, Machine, Request, Source};
 use crate::halt::Halt;
 use crate::workspace::report::{PlanStatus, Status};
@@ -71,20 +70,12 @@ async fn execute(
     console.conclude(machine, conclusion)
 }
 
-/// Runs `work`, and turns Ctrl-C and SIGTERM into a clean stop.
+/// Runs `work`, and turns a signal into a clean stop.
 pub async fn interruptible<T, F: Future<Output = anyhow::Result<T>>>(
     work: impl FnOnce(Arc<Halt>) -> F,
 ) -> anyhow::Result<T> {
     let halt = Arc::new(Halt::default());
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, halt) = (signal(kind)?, Arc::clone(&halt));
-        tokio::spawn(async move {
-            signals.recv().await;
-            halt.interrupt();
-        });
-    }
-    // Listening is enough: a write past `ulimit -f` then fails, where it would have killed the run.
-    let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
+    signals::interrupt_on_signal(&halt)?;
     work(halt).await
 }
 

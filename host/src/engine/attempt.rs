@@ -133,6 +133,7 @@ impl Instance<'_> {
                 .collect(),
             seat: Arc::clone(seat),
             engine: self.unit.bridge.clone(),
+            processes: Arc::new(services.supervisor.processes()),
             trace: Trace::default(),
         });
         services.audience.observe(Event::AttemptStarted {

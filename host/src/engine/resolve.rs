@@ -208,6 +208,7 @@ impl Resolver<'_> {
             schemas: Vec::new(),
             seat: Arc::clone(&self.unit.seat),
             engine: self.unit.bridge.clone(),
+            processes: Arc::new(services.supervisor.processes()),
             trace: Trace::default(),
         });
         let call = Arc::new(Call::new(

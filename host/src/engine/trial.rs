@@ -113,6 +113,7 @@ impl Trial {
             schemas: schemas.collect(),
             seat: Arc::new(Seat::new(slots, slot, plugin.limits.timeout.0)),
             engine: self.clone(),
+            processes: Arc::new(services.supervisor.processes()),
             trace: Trace::default(),
         });
         attempt.seat.restart_clock();

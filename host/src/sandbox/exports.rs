@@ -136,19 +136,25 @@ impl Component {
         output: &str,
         config: &str,
     ) -> Result<Verdict, Fault> {
-        let verdict = self.invoke(|it| &it.check, call, (output, config)).await??;
-        if let Verdict::Pass(accepted) = &verdict {
-            accepted
-                .text
-                .iter()
-                .chain(&accepted.parsed)
-                .try_for_each(|text| within_limit(call, text))?;
+        let mut verdict =
+            answered(call, self.invoke(|it| &it.check, call, (output, config)).await?)?;
+        let last_error = match &mut verdict {
+            Verdict::Pass(accepted) => {
+                let mut texts = accepted.text.iter().chain(&accepted.parsed);
+                texts.try_for_each(|text| within_limit(call, text))?;
+                None
+            }
+            Verdict::Fail(errors) => errors.last_mut(),
+            Verdict::Blocked(reason) => Some(reason),
+        };
+        if let Some(error) = last_error {
+            *error = call.with_likely_grants(std::mem::take(error));
         }
         Ok(verdict)
     }
 
     pub async fn capture(&self, call: &Arc<Call>, config: &str) -> Result<String, Fault> {
-        let state = self.invoke(|it| &it.capture, call, (config,)).await??;
+        let state = answered(call, self.invoke(|it| &it.capture, call, (config,)).await?)?;
         within_limit(call, &state).map(|()| state)
     }
 
@@ -158,7 +164,7 @@ impl Component {
         failure: &Failure,
         config: &str,
     ) -> Result<Decision, Fault> {
-        Ok(self.invoke(|it| &it.decide, call, (failure, config)).await??)
+        answered(call, self.invoke(|it| &it.decide, call, (failure, config)).await?)
     }
 
     pub async fn apply(
@@ -167,7 +173,7 @@ impl Component {
         value: &str,
         argument: Option<&str>,
     ) -> Result<String, Fault> {
-        let result = self.invoke(|it| &it.apply, call, (value, argument)).await??;
+        let result = answered(call, self.invoke(|it| &it.apply, call, (value, argument)).await?)?;
         within_limit(call, &result).map(|()| result)
     }
 
@@ -196,14 +202,19 @@ impl Component {
             function.call_async(&mut store, parameters).await
         };
         let result = store::supervise(call, guest).await;
-        call.finish(result.map(|(result,)| result))
+        let ended = Box::pin(call.end_processes()).await;
+        call.finish(result.and_then(|(result,)| ended.map(|()| result)))
     }
 }
 
 fn outcome(call: &Call, answer: Answer<Outcome>) -> Result<Outcome, Fault> {
-    let outcome = answer?;
+    let outcome = answered(call, answer)?;
     let (Outcome::Done(text) | Outcome::Blocked(text)) = &outcome;
-    within_limit(call, text).map(|()| outcome)
+    within_limit(call, text)?;
+    Ok(match outcome {
+        Outcome::Blocked(reason) => Outcome::Blocked(call.with_likely_grants(reason)),
+        done => done,
+    })
 }
 
 fn within_limit(call: &Call, text: &str) -> Result<(), Fault> {
@@ -214,8 +225,8 @@ fn within_limit(call: &Call, text: &str) -> Result<(), Fault> {
     Ok(())
 }
 
-impl From<Problem> for Fault {
-    fn from(Problem { code, message }: Problem) -> Self {
-        capability::Problem::new(code, message).into()
-    }
+fn answered<T>(call: &Call, answer: Answer<T>) -> Result<T, Fault> {
+    answer.map_err(|Problem { code, message }| {
+        capability::Problem::new(code, call.with_likely_grants(message)).into()
+    })
 }

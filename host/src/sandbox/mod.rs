@@ -1,5 +1,6 @@
 //! Runs components. This is the only module that names wasmtime.
 
+mod address_space;
 mod bindings;
 mod cache;
 mod exports;
@@ -18,6 +19,7 @@ use anyhow::Context;
 use tokio::sync::oneshot;
 use wasmtime::{Config, Engine};
 
+pub use address_space::share_heaps_if_capped;
 pub use exports::{Component, Decision, Failure, Outcome, Verdict};
 
 use crate::config::PrivateDir;
@@ -41,8 +43,9 @@ impl Sandbox {
     pub fn new(cache: PrivateDir) -> anyhow::Result<Self> {
         let mut config = Config::new();
         config.epoch_interruption(true);
+        let cap = address_space::cap().inspect(|&cap| address_space::fit(&mut config, cap));
         let engine = Engine::new(&config)?;
-        let pool = Pool::new(config).ok().map(Arc::new);
+        let pool = if cap.is_none() { Pool::new(config).ok().map(Arc::new) } else { None };
         keep_ticking(pool.iter().map(|pool| pool.engine()).chain([&engine]))?;
         Ok(Self(Arc::new(Compiler { linkers: Linkers::new(&engine)?, pool, cache })))
     }

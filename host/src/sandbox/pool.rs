@@ -24,7 +24,7 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// Fails where address space is capped.
+    /// Reserves over 100 GiB of address space, and fails where the system has less.
     pub fn new(mut config: Config) -> anyhow::Result<Self> {
         let mut pool = PoolingAllocationConfig::new();
         // A heap for exceptions and references takes the place of a memory.

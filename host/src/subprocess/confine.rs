@@ -21,7 +21,7 @@ pub fn confinement_available() -> bool {
 
 impl Confinement {
     /// Landlock binds the thread that asks for it and what that thread starts, so a thread that
-    /// lives only for this does the spawning. No code has to run between fork and exec.
+    /// lives only for this does the spawning.
     pub(super) fn spawn(&self, mut command: Command) -> io::Result<Child> {
         let runtime = tokio::runtime::Handle::current();
         let confined = || {
@@ -47,8 +47,9 @@ mod kernel {
 
     use super::Confinement;
 
-    /// Ordinary programs open these for writing, and doing so changes no file.
-    const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+    /// Ordinary programs write to these: sinks, pseudo-terminals, shared memory and semaphores.
+    const DEVICES: [&str; 7] =
+        ["/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/pts", "/dev/tty", "/dev/shm"];
 
     pub fn is_available() -> bool {
         Ruleset::default()

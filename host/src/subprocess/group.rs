@@ -92,7 +92,7 @@ async fn end_group(leader: &mut Child, group: Pid) -> io::Result<ExitStatus> {
 
 async fn emptied(leader: &mut Child, group: Pid) {
     leader.wait().await.ok();
-    while test_kill_process_group(group).is_ok() && !super::leftovers::only_zombies_in(group) {
+    while test_kill_process_group(group).is_ok() && !super::find::only_zombies_in(group) {
         sleep(POLL).await;
     }
 }

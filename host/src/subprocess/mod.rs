@@ -1,26 +1,33 @@
-//! Child processes that cannot outlive their run.
+//! Child processes that cannot outlive their attempt.
 //!
-//! Each child leads a process group of its own, which ends with it. Each also carries the run's
-//! id in its environment, by which those that leave the group, or survive the host, are found.
+//! Each child leads a process group of its own, which ends with it. Each also carries the marks of
+//! its attempt and its run, by which those that leave the group, or survive the host, are found.
 
 mod confine;
+mod descriptors;
+mod find;
 mod group;
-mod leftovers;
+mod processes;
+mod refusal;
+mod start;
+mod temporary;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use tokio::process::{Child, Command};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::watch;
 
 pub use confine::{Confinement, confinement_available};
+pub use descriptors::raise_open_file_limit;
+pub use processes::Processes;
+pub use refusal::Refused;
+pub use start::find_program;
 
 /// The variable that marks a process as part of a run.
 pub const RUN_VARIABLE: &str = "PLANBOX_RUN";
@@ -59,107 +66,46 @@ pub struct Finished {
     pub timed_out: bool,
 }
 
-/// Starts and ends the processes of one run.
+/// Gives each attempt of a run its [`Processes`], and ends whatever is left with the run.
 #[derive(Debug)]
-pub struct Supervisor {
-    run_id: String,
+pub struct Supervisor(Arc<Run>);
+
+#[derive(Debug)]
+struct Run {
+    id: String,
     /// Turns true at shutdown. Each live group holds a receiver, so it also counts them.
     closing: watch::Sender<bool>,
     started_any: AtomicBool,
 }
 
 impl Supervisor {
-    /// `run_id` must be unique on the machine, and the same when the run is resumed.
-    pub fn new(run_id: String) -> Self {
-        Self { run_id, closing: watch::Sender::new(false), started_any: AtomicBool::new(false) }
+    /// `id` must be unique on the machine, and the same when the run is resumed.
+    pub fn new(id: String) -> Self {
+        let closing = watch::Sender::new(false);
+        Self(Arc::new(Run { id, closing, started_any: AtomicBool::new(false) }))
     }
 
-    /// Runs a program to its end. Dropping the future ends the program and its group.
-    ///
-    /// Fails with [`io::ErrorKind::Interrupted`] once [`shutdown`](Self::shutdown) has begun.
-    pub async fn run(&self, spec: Spec) -> io::Result<Finished> {
-        let mut closing = self.closing.subscribe();
-        if *closing.borrow() {
-            return Err(interrupted());
-        }
-        self.started_any.store(true, Ordering::Relaxed);
-        let child = self.spawn(&spec)?;
-
-        // A task of its own, because ending a group takes longer than a drop may.
-        let (mut result, outcome) = oneshot::channel();
-        tokio::spawn(async move {
-            let unwanted = async {
-                tokio::select! {
-                    () = result.closed() => {}
-                    _ = closing.wait_for(|closing| *closing) => {}
-                }
-            };
-            let finished = group::supervise(child, &spec, unwanted).await;
-            result.send(finished).ok();
-        });
-        outcome.await.map_err(|_| interrupted())?
+    /// A new set, which is empty.
+    pub fn processes(&self) -> Processes {
+        Processes::new(Arc::clone(&self.0))
     }
 
     /// Ends every process of the run, refuses new ones, and returns when none is left.
     pub async fn shutdown(&self) {
-        self.closing.send_replace(true);
-        self.closing.closed().await;
-        if self.started_any.load(Ordering::Relaxed) {
+        self.0.closing.send_replace(true);
+        self.0.closing.closed().await;
+        if self.0.started_any.load(Ordering::Relaxed) {
             self.end_leftovers().await;
         }
     }
 
-    /// Ends every process that carries this run's mark, with its group, and counts them.
-    /// Finds none on a system without `/proc`.
+    /// Ends every process that carries this run's mark, with its group, and counts them. Finds
+    /// none on a system without `/proc`. Then removes the run's temporary folders.
     pub async fn end_leftovers(&self) -> usize {
-        leftovers::end(&format!("{RUN_VARIABLE}={}", self.run_id)).await
+        let ended = find::end(find::Mark::Run(&self.0.id)).await;
+        temporary::remove_all(&self.0.id);
+        ended.unwrap_or_default()
     }
-
-    fn spawn(&self, spec: &Spec) -> io::Result<Child> {
-        let Some((name, arguments)) = spec.argv.split_first() else {
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, "no program was named"));
-        };
-        if !spec.cwd.is_dir() {
-            let message = format!("there is no folder `{}` to run in", spec.cwd.display());
-            return Err(io::Error::new(io::ErrorKind::NotFound, message));
-        }
-        let mut command = Command::new(find_program(name, &spec.env, &spec.cwd)?);
-        command
-            .arg0(name)
-            .args(arguments)
-            .current_dir(&spec.cwd)
-            .env_clear()
-            .envs(&spec.env)
-            .env(RUN_VARIABLE, &self.run_id)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .kill_on_drop(true);
-        match &spec.confinement {
-            Some(confinement) => confinement.spawn(command),
-            None => command.spawn(),
-        }
-    }
-}
-
-/// The file that `name` stands for: a path from `cwd` if it has a slash, else a match on `PATH`.
-///
-/// Relative `PATH` entries are passed over, or a project could supply its own `git`.
-pub fn find_program(name: &str, env: &BTreeMap<String, String>, cwd: &Path) -> io::Result<PathBuf> {
-    let (found, place) = if name.contains('/') {
-        let path = std::path::absolute(cwd.join(name))?;
-        (is_executable(&path).then_some(path), "is not an executable file")
-    } else {
-        let folders = env.get("PATH").into_iter().flat_map(std::env::split_paths);
-        let mut paths = folders.filter(|folder| folder.is_absolute()).map(|f| f.join(name));
-        (paths.find(|path| is_executable(path)), "is not on the PATH")
-    };
-    found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, format!("`{name}` {place}")))
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 fn interrupted() -> io::Error {

@@ -8,12 +8,15 @@ use super::*;
 struct Fixture {
     folder: TempDir,
     supervisor: Supervisor,
+    processes: Processes,
 }
 
 impl Fixture {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        Self { supervisor: Supervisor::new(folder.path().display().to_string()), folder }
+        let supervisor =
+            Supervisor::new(crate::digest::Digest::of(rand::random::<[u8; 32]>()).short(32));
+        Self { processes: supervisor.processes(), supervisor, folder }
     }
 
     fn sh(&self, script: &str) -> Spec {
@@ -27,7 +30,7 @@ impl Fixture {
     }
 
     async fn run(&self, spec: Spec) -> Finished {
-        self.supervisor.run(spec).await.unwrap()
+        self.processes.run(spec).await.unwrap()
     }
 
     /// Waits for the script to write a process id to the file `pid`.
@@ -62,7 +65,7 @@ async fn gives_both_streams_and_the_exit_code() {
 async fn inherits_no_variable() {
     let fixture = Fixture::new();
     let finished = fixture.run(Spec { argv: vec!["env".into()], ..fixture.sh("") }).await;
-    let expected = format!("PATH=/usr/bin:/bin\nPLANBOX_RUN={}\n", fixture.supervisor.run_id);
+    let expected = format!("PATH=/usr/bin:/bin\nPLANBOX_RUN={}\n", fixture.supervisor.0.id);
     assert_eq!(String::from_utf8_lossy(&finished.stdout), expected);
 }
 
@@ -107,20 +110,20 @@ async fn dropping_the_future_ends_the_group() {
         _ = fixture.run(fixture.sh("sleep 600 & echo $! >pid; wait")) => panic!("ended early"),
         pid = fixture.pid() => pid,
     };
-    fixture.supervisor.closing.closed().await;
+    fixture.supervisor.0.closing.closed().await;
     assert!(!is_alive(&pid));
 }
 
 #[tokio::test]
 async fn shutdown_interrupts_what_runs_and_starts_nothing_more() {
     let fixture = Fixture::new();
-    let running = fixture.supervisor.run(fixture.sh("echo $$ >pid; sleep 600"));
+    let running = fixture.processes.run(fixture.sh("echo $$ >pid; sleep 600"));
     let (running, ()) = tokio::join!(running, async {
         let pid = fixture.pid().await;
         fixture.supervisor.shutdown().await;
         assert!(!is_alive(&pid));
     });
-    for result in [running, fixture.supervisor.run(fixture.sh("true")).await] {
+    for result in [running, fixture.processes.run(fixture.sh("true")).await] {
         assert_eq!(result.unwrap_err().kind(), io::ErrorKind::Interrupted);
     }
 }
@@ -137,6 +140,38 @@ async fn a_daemon_that_holds_the_pipes_delays_nothing_and_ends_at_shutdown() {
     assert!(!is_alive(&pid));
 }
 
+/// It leaves its session, clears its environment, and is adopted when its parent exits.
+#[cfg(target_os = "linux")]
+const DAEMON: &str = "(env -i setsid /bin/sh -c 'echo $$ >pid; exec sleep 600' &)
+                      until [ -s pid ]; do sleep 0.01; done";
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_daemon_ends_with_its_own_set_and_no_other() {
+    let fixture = Fixture::new();
+    fixture.run(fixture.sh(DAEMON)).await;
+    let pid = fixture.pid().await;
+    let other = fixture.supervisor.processes();
+    other.run(fixture.sh("true")).await.unwrap();
+    other.end().await.unwrap();
+    assert!(is_alive(&pid));
+    fixture.processes.end().await.unwrap();
+    assert!(!is_alive(&pid));
+    assert_eq!(fixture.run(fixture.sh("true")).await.exit_code, Some(0));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn dropping_a_set_ends_its_daemons_and_removes_its_folder() {
+    let fixture = Fixture::new();
+    let processes = fixture.supervisor.processes();
+    let temporary = processes.temporary_folder(fixture.folder.path()).unwrap();
+    processes.run(fixture.sh(DAEMON)).await.unwrap();
+    drop(processes);
+    fixture.supervisor.0.closing.closed().await;
+    assert!(!is_alive(&fixture.pid().await) && !temporary.exists());
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn leftovers_of_this_run_end_and_those_of_another_stay() {
@@ -146,9 +181,9 @@ async fn leftovers_of_this_run_end_and_those_of_another_stay() {
         command.args(["-c", script]).current_dir(&fixture.folder).env(RUN_VARIABLE, run);
         command.process_group(0).spawn().unwrap()
     };
-    let mut other = start(&format!("{}-2", fixture.supervisor.run_id), "exec sleep 600");
+    let mut other = start(&format!("{}-2", fixture.supervisor.0.id), "exec sleep 600");
     let unmarked_child = "env -i /bin/sh -c 'echo $$ >pid; exec sleep 600' & wait";
-    let mut own = start(&fixture.supervisor.run_id, unmarked_child);
+    let mut own = start(&fixture.supervisor.0.id, unmarked_child);
     let pid = fixture.pid().await;
 
     assert!(fixture.supervisor.end_leftovers().await >= 1);
@@ -182,6 +217,6 @@ async fn says_why_a_program_cannot_start() {
         (vec!["./absent".into()], "`./absent` is not an executable file"),
     ] {
         let spec = Spec { argv, env: [("PATH".into(), ".:".into())].into(), ..fixture.sh("") };
-        assert_eq!(fixture.supervisor.run(spec).await.unwrap_err().to_string(), expected);
+        assert_eq!(fixture.processes.run(spec).await.unwrap_err().to_string(), expected);
     }
 }

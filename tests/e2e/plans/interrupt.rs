@@ -1,4 +1,6 @@
-//! Ctrl-C and SIGTERM.
+//! Ctrl-C and other signals.
+
+use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
@@ -64,10 +66,29 @@ fn ctrl_c_ends_what_runs_and_writes_the_report() {
 }
 
 #[test]
-fn sigterm_does_the_same() {
-    let project = busy_project();
-    let planbox = project.command(&["run", "plan.yaml"]).spawn().unwrap();
-    let program = wait_for_program(&project);
-    kill_process(Pid::from_child(&planbox), Signal::TERM).unwrap();
-    assert_stopped_cleanly(project.wait(planbox), program);
+fn sigterm_sighup_and_sigquit_do_the_same() {
+    for signal in [Signal::TERM, Signal::HUP, Signal::QUIT] {
+        let project = busy_project();
+        let mut command = project.command(&["run", "plan.yaml"]);
+        // SAFETY: It is a bare system call. The tests themselves may run under `nohup`.
+        #[allow(unsafe_code)]
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            });
+        }
+        let planbox = command.spawn().unwrap();
+        let program = wait_for_program(&project);
+        kill_process(Pid::from_child(&planbox), signal).unwrap();
+        assert_stopped_cleanly(project.wait(planbox), program);
+    }
+}
+
+#[test]
+fn under_nohup_a_run_goes_on_after_sighup() {
+    let project = Project::with_plan(
+        "tasks: [{id: a, skill: command, inputs: {argv: [sh, -c, 'kill -HUP $PPID; sleep 0.2']}}]",
+    );
+    project.wait(project.start_after("trap '' HUP", &["--allow", "run:sh"])).exits(0);
 }

@@ -199,13 +199,35 @@ impl Project {
         Ran { code: output.status.code(), stdout, stderr, _folder: Arc::clone(&self.folder) }
     }
 
-    /// [`run`](Self::run) with 1 GiB of data, two minutes of CPU time and 256 descriptors. Address
-    /// space has no cap, since wasmtime reserves far more of it than it uses.
+    /// [`run`](Self::run) with 1 GiB of data, two minutes of CPU time and 256 descriptors.
     pub fn run_capped(&self, args: &[&str]) -> Ran {
-        let script = "ulimit -d 1048576 && ulimit -t 120 && ulimit -n 256 && exec \"$@\"";
+        self.wait(self.start_after("ulimit -d 1048576 && ulimit -t 120 && ulimit -n 256", args))
+    }
+
+    /// Starts [`run`](Self::run) from a shell that has first run `setup`.
+    pub fn start_after(&self, setup: &str, args: &[&str]) -> Child {
+        let script = format!("{setup} && exec \"$@\"");
         let mut shell = self.program("/bin/sh");
-        shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_planbox"), "run", "plan.yaml"]);
-        self.wait(shell.args(args).spawn().unwrap())
+        shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_planbox"), "run", "plan.yaml"]);
+        shell.args(args).spawn().unwrap()
+    }
+
+    /// [`run`](Self::run), bound by the files' modes even if the tests run as root.
+    #[allow(unsafe_code, reason = "the standard library cannot drop a capability")]
+    pub fn run_unprivileged(&self, args: &[&str]) -> Ran {
+        let mut command = self.command(&[&["run", "plan.yaml"], args].concat());
+        // SAFETY: These are bare system calls. They fail for a user who has nothing to drop.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            const DAC_OVERRIDE: libc::c_ulong = 1;
+            const DAC_READ_SEARCH: libc::c_ulong = 2;
+            std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+                libc::prctl(libc::PR_CAPBSET_DROP, DAC_OVERRIDE);
+                libc::prctl(libc::PR_CAPBSET_DROP, DAC_READ_SEARCH);
+                Ok(())
+            });
+        }
+        self.wait(command.spawn().unwrap())
     }
 
     /// `planbox run plan.yaml`, with more arguments.

@@ -74,6 +74,11 @@ impl<'a> Terminal<'a> {
         Self { project, child, keyboard, chunks, screen: Vec::new(), seen: 0, size }
     }
 
+    /// The id of planbox's process.
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Waits for `text` to appear after whatever the last wait found.
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) -> &mut Self {
