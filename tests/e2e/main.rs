@@ -46,5 +46,6 @@ mod smoke;
 mod starting;
 mod third_party;
 mod trust;
+mod unreadable;
 mod wasi;
 mod write_plan;

@@ -296,6 +296,7 @@ impl Instance<'_> {
             for file in view
                 .glob(glob.as_str()?)
                 .ok()?
+                .entries
                 .into_iter()
                 .filter(|file| !file.is_dir && seen.insert(file.path.clone()))
             {

@@ -35,7 +35,7 @@ impl Walk {
         }
     }
 
-    /// The wanted files under `base`, sorted.
+    /// The wanted files under `base`, sorted. A folder below it that cannot be read is a concern.
     pub fn files(&self, base: &str) -> Result<Vec<String>> {
         let root = absolute_folder("/", &context::project_root());
         let absolute = absolute_folder(&root, base);
@@ -44,7 +44,16 @@ impl Walk {
         let mut found = Vec::new();
         let mut pending = vec![Folder { path: base.to_owned(), relative: String::new(), rules }];
         while let Some(mut folder) = pending.pop() {
-            let entries = files::list_dir(&folder.path)?;
+            let is_below_base = !folder.relative.is_empty();
+            let entries = match files::list_dir(&folder.path) {
+                Err(error) if is_below_base && error.code == "unreadable" => {
+                    context::concern(format!("a folder was not searched: {error}"));
+                    continue;
+                }
+                // It has been removed since its parent was listed.
+                Err(error) if is_below_base && error.is_not_found() => continue,
+                entries => entries?,
+            };
             let own_rules = entries.iter().find(|entry| !entry.is_dir && name(entry) == GITIGNORE);
             if let Some(file) = own_rules.filter(|_| self.gitignore) {
                 let here = format!("{absolute}{}", folder.relative);

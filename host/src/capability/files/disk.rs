@@ -32,6 +32,10 @@ fn not_a_file() -> io::Error {
 
 impl View {
     pub fn read(&self, path: &str) -> Result<Content, Refusal> {
+        self.read_file(path).map_err(|refusal| refusal.of_reading(path))
+    }
+
+    fn read_file(&self, path: &str) -> Result<Content, Refusal> {
         let target = self.readable(path)?;
         let (anchor, inside) = target.open_anchor()?;
         let metadata = anchor.symlink_metadata(inside)?;

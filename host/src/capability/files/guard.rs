@@ -77,6 +77,16 @@ impl From<Denial> for Refusal {
 }
 
 impl Refusal {
+    /// Gives the system's refusal to read `path` a code of its own, so that a search can go on.
+    pub(super) fn of_reading(self, path: &str) -> Self {
+        match self {
+            Self::Io(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                Self::Problem(Problem::new("unreadable", format!("{path}: {error}")))
+            }
+            other => other,
+        }
+    }
+
     pub fn into_problem(self, path: &str) -> Problem {
         match self {
             Self::Denied(denial) => Problem::new(Problem::DENIED, denial.message),

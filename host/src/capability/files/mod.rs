@@ -16,7 +16,9 @@ pub use guard::{Guard, OWN_FILES, View};
 use super::{Call, Content, Fault, Problem, to_value};
 use crate::paths;
 use crate::workspace::journal::{Kind, Secrecy};
+use crate::workspace::report::Notes;
 use guard::{Refusal, Target, Zone};
+use walk::Listing;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
@@ -43,8 +45,8 @@ impl View {
         let answer = match kind {
             Kind::Read => self.read(path).map(to_value),
             Kind::Stat => self.stat(path).map(to_value),
-            Kind::List => self.list_dir(path).map(to_value),
-            _ => self.glob(path).map(to_value),
+            Kind::List => self.list_dir(path).map(|it| to_value(it.entries)),
+            _ => self.glob(path).map(|it| to_value(it.entries)),
         };
         to_value(answer.map_err(|refusal| refusal.into_problem(path)))
     }
@@ -81,7 +83,7 @@ impl Call {
     }
 
     pub async fn list_dir(&self, path: &str) -> Result<Vec<Entry>, Fault> {
-        self.effect(Kind::List, path, |_| async { self.allowed(path, self.view().list_dir(path)) })
+        self.effect(Kind::List, path, |_| async { self.listed(path, self.view().list_dir(path)) })
             .await
     }
 
@@ -89,7 +91,7 @@ impl Call {
         self.effect(Kind::Glob, pattern, |_| async {
             let (view, owned) = (self.view(), pattern.to_owned());
             let found = tokio::task::spawn_blocking(move || view.glob(&owned)).await;
-            self.allowed(pattern, found.unwrap_or_else(|error| Err(io::Error::other(error).into())))
+            self.listed(pattern, found.unwrap_or_else(|error| Err(io::Error::other(error).into())))
         })
         .await
     }
@@ -136,6 +138,13 @@ impl Call {
             return Err(Problem::new(Problem::NOT_FOUND, format!("{path} is not a folder")).into());
         }
         Ok(target.path)
+    }
+
+    fn listed(&self, path: &str, listing: Result<Listing, Refusal>) -> Result<Vec<Entry>, Fault> {
+        let Listing { entries, gaps } = self.allowed(path, listing)?;
+        let concerns = gaps.into_iter().map(|gap| self.presentable(gap)).collect();
+        self.note(Notes { concerns, ..Notes::default() });
+        Ok(entries)
     }
 
     fn allowed<T>(&self, path: &str, result: Result<T, Refusal>) -> Result<T, Fault> {

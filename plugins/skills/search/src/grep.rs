@@ -44,8 +44,11 @@ impl Skill for Grep {
         for path in &paths {
             match files::read(path) {
                 Ok(content) => matches.extend(search(&regex, path, &content)),
-                // Usually a large binary file, which should not stop the search.
-                Err(error) if error.code == "limit" => {
+                // A large binary file, or another user's, should not stop the search of a folder.
+                Err(error)
+                    if error.code == "limit"
+                        || (error.code == "unreadable" && input.path.as_ref() != Some(path)) =>
+                {
                     context::concern(format!("a file was not searched: {error}"));
                 }
                 Err(error) => return Err(error),
