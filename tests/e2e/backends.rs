@@ -187,8 +187,10 @@ fn nonsense_fails_one_attempt() {
         check_fails(protocol, Reply::text(" "), "reply is empty");
         check_fails(protocol, Reply::error(200, json!({ "message": "it died" })), "it died");
     }
-    check_fails(Anthropic, Reply::text("x").stop("tool_use"), "names no tool");
-    check_fails(Chat, Reply::text("x").stop("tool_calls"), "names no tool");
+    check_fails(Anthropic, Reply::text(" ").stop("tool_use"), "reply is empty");
+    check_fails(Chat, Reply::text(" ").stop("tool_calls"), "reply is empty");
+    let unparsed = Reply::text(r#"<tool_call>{"name": "read"}</tool_call>"#).stop("tool_calls");
+    check_fails(Chat, unparsed, "left a tool call in the text");
     // No stream was asked for, so the words before its error are not read either.
     let stream = "event: content_block_delta\ndata: {}\n\nevent: error\ndata: {}\n\n";
     check_fails(Anthropic, Reply::raw(200, stream), "not JSON");

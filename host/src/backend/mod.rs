@@ -9,6 +9,7 @@ mod config;
 mod failure;
 mod models;
 mod program;
+mod thinking;
 mod usage;
 
 pub use api::{Api, Conversation, Misuse, ToolSpec, Turn, UserTurn};

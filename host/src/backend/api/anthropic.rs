@@ -75,7 +75,6 @@ impl Protocol for Messages {
         let raw = content.as_array().ok_or_else(|| nonsense("it has no `content`"))?.clone();
         let tool_calls = || all_calls(of_type(content, "tool_use").map(tool_call));
         match response["stop_reason"].as_str() {
-            Some("tool_use") if tool_calls()?.is_empty() => Err(nonsense("it names no tool")),
             Some("end_turn" | "stop_sequence" | "tool_use" | "pause_turn") => {
                 let text = of_type(content, "text").filter_map(|it| it["text"].as_str()).collect();
                 Ok(Turn { text, tool_calls: tool_calls()?, raw, ..Turn::default() })

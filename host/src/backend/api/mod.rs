@@ -24,7 +24,7 @@ use self::endpoint::{Caller, Endpoint, Key};
 use super::config::{Settings, parse_base_url};
 use super::models::variable;
 use super::usage::Prices;
-use super::{Backend, Failure, Usage};
+use super::{Backend, Failure, Usage, thinking};
 
 /// Under the length at which Anthropic asks for a streamed reply.
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 20_000;
@@ -173,6 +173,11 @@ impl Api {
             turn.tool_calls.extend(tool_calls);
             turn.raw.extend(raw);
             if !self.protocol.is_paused(&response) {
+                turn.text = match thinking::answer(&turn.text) {
+                    // A model may call a tool before it has finished thinking.
+                    Err(_) if !turn.tool_calls.is_empty() => String::new(),
+                    answer => answer?.to_owned(),
+                };
                 return check_usable(turn);
             }
             // Going on sends everything again. That comes out of the allowance for output, so

@@ -45,14 +45,17 @@ impl Protocol for ChatCompletions {
         if let Some(refusal) = message["refusal"].as_str().filter(|it| !it.is_empty()) {
             return Err(Failure::refused(Some(refusal)));
         }
+        let text = text(&message["content"]);
         let tool_calls = || all_calls(elements(&message["tool_calls"]).iter().map(tool_call));
         match choice["finish_reason"].as_str() {
-            Some("tool_calls") if tool_calls()?.is_empty() => Err(nonsense("it names no tool")),
-            // Some servers say `stop` after a tool call.
+            Some("tool_calls") if tool_calls()?.is_empty() && text.contains("<tool_call>") => {
+                Err(nonsense("it left a tool call in the text; check its tool-call parser"))
+            }
+            // Some servers say `stop` after a tool call, and some `tool_calls` after an answer.
             Some("stop" | "tool_calls") => {
                 // Some send an empty list of calls, and refuse to be sent one.
                 raw.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
-                let (text, raw) = (text(&message["content"]), vec![raw.into()]);
+                let raw = vec![raw.into()];
                 Ok(Turn { text, tool_calls: tool_calls()?, raw, ..Turn::default() })
             }
             Some("length") => Err(Failure::output_limit()),

@@ -8,12 +8,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use anstream::adapter::strip_str;
 use serde_json::Value;
 
 use super::config::Settings;
 use super::failure::excerpt;
 use super::models::DEFAULT_TIERS;
-use super::{Backend, Failure, Usage};
+use super::{Backend, Failure, Usage, thinking};
 use crate::subprocess::{Finished, Spec, find_program};
 
 /// An event stream repeats every file that the agent reads, and the answer comes last.
@@ -125,11 +126,12 @@ impl Program {
 
     /// What came of a run.
     pub fn read(&self, finished: &Finished) -> Outcome {
-        let outcome = match self.settings.backend {
+        let mut outcome = match self.settings.backend {
             Backend::ClaudeCode => claude_code::read(finished),
             Backend::Codex => codex::read(finished, self.settings.usd_per_mtok),
             _ => command::read(finished),
         };
+        outcome.answer = outcome.answer.and_then(|reply| thinking::answer(&reply).map(Into::into));
         let failure = match &outcome.answer {
             _ if finished.timed_out => {
                 Failure::failed("the agent program ran past the tier's `timeout`")
@@ -180,7 +182,7 @@ fn ended_badly(finished: &Finished) -> Failure {
         Some(code) => format!("exited with {code}"),
         None => "was ended by a signal".to_owned(),
     };
-    let stderr = String::from_utf8_lossy(&finished.stderr);
+    let stderr = strip_str(&String::from_utf8_lossy(&finished.stderr)).to_string();
     let lines: Vec<_> = stderr.trim().lines().collect();
     Failure::failed(match excerpt(&lines[lines.len().saturating_sub(5)..].join("\n")) {
         last_words if last_words.is_empty() => format!("the agent program {how}"),
