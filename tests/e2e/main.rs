@@ -39,6 +39,7 @@ mod prompt_skills;
 mod quotas;
 mod recovery;
 mod registry;
+mod replies;
 mod sharing;
 mod show;
 mod skills;

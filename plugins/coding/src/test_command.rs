@@ -1,5 +1,6 @@
 //! The project's own tests, run by the plugin: an agent's word is no evidence.
 
+use anstream::adapter::strip_str;
 use planbox_sdk::process::Command;
 use planbox_sdk::{Error, Result};
 
@@ -42,6 +43,7 @@ impl TestCommand {
             None => format!("`{}` was ended by a signal", self.line),
         };
         for stream in [finished.stdout_text(), finished.stderr_text()] {
+            let stream = strip_str(&stream).to_string();
             let end =
                 &stream[stream.ceil_char_boundary(stream.len().saturating_sub(MAX_QUOTED_BYTES))..];
             evidence.extend(end.trim_end().lines().map(|line| format!("\n> {line}")));

@@ -106,7 +106,7 @@ pub fn patch(from: &str, to: &str, paths: &[&str]) -> Result<String> {
             "{}\n[The diff is cut here. Read the changed files for the rest.]",
             String::from_utf8_lossy(start)
         ),
-        None => finished.stdout_text().trim_end().to_owned(),
+        None => finished.stdout_text().trim_end_matches('\n').to_owned(),
     })
 }
 

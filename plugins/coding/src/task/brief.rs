@@ -28,7 +28,7 @@ impl Brief {
     /// Of the task that a validator judges. For another skill than `implement`, that is its inputs.
     pub fn of_this_task() -> Result<Self> {
         let inputs: Value = context::inputs()?;
-        let text = serde_json::to_string_pretty(&inputs)?;
+        let text = planbox_model_text::yaml(&inputs);
         let brief = serde_json::from_value(inputs).ok().filter(|it: &Self| !it.text.is_empty());
         Ok(brief.unwrap_or_else(|| Self { title: context::task_id(), text, ..Self::default() }))
     }

@@ -1,5 +1,6 @@
 //! What a worker leaves for those after it.
 
+use planbox_model_text::{Line, Reply, Voice};
 use serde::{Deserialize, Serialize};
 
 use crate::{after, after_words, clip, means_none, scopes};
@@ -73,6 +74,7 @@ impl Handover {
     pub fn parse(reply: &str, number: usize) -> Option<Self> {
         let (status, detail) = acknowledgement(reply, number)?;
         let reply = without_other_blocks(reply, number);
+        let reply = Reply::new(&reply);
         let tag = |name| tag(&reply, name);
         let size = tag("size-vs-plan").replace([' ', '_'], "-");
         let size = size.trim_start_matches(['`', '*']);
@@ -133,22 +135,27 @@ pub fn names_path(anchors: &str, path: &str) -> bool {
     })
 }
 
-/// The last line of the form `scope 2 done`, and all that follows its keyword.
+/// The worker's own line of the form `scope 2 done`, and all that follows its keyword. No `done`
+/// takes back an `incomplete` or a `blocked`.
 fn acknowledgement(reply: &str, number: usize) -> Option<(Ending, &str)> {
     let endings =
         [("done", Ending::Done), ("incomplete", Ending::Incomplete), ("blocked", Ending::Blocked)];
-    let is_markup = |c: char| " \t*`_-:".contains(c);
-    let mut starts = reply.rmatch_indices('\n').map(|(end, _)| end + 1).chain([0]);
-    starts.find_map(|start| {
-        let rest = after(reply[start..].trim_start_matches(is_markup), "scope")?;
-        let rest = after_words(rest.trim_start_matches(is_markup), &number.to_string())?;
-        let rest = rest.trim_start_matches(is_markup);
+    let is_markup = |c: char| " \t*_-:".contains(c);
+    let is_markup_or_code = |c: char| is_markup(c) || c == '`';
+    let reply = Reply::new(reply);
+    let read = |line: &Line<'_>| {
+        let rest = after(reply.text[line.start..].trim_start_matches(is_markup), "scope")?;
+        let rest = after_words(rest.trim_start_matches(is_markup_or_code), &number.to_string())?;
+        let rest = rest.trim_start_matches(is_markup_or_code);
         let (ending, detail) =
             endings.iter().find_map(|&(word, ending)| Some((ending, after_words(rest, word)?)))?;
         let detail = detail.trim_start_matches(['*', '`', ':']).trim();
         // The three forms on one line are the format, not an answer.
-        (!detail.starts_with('|')).then_some((ending, detail.trim_end_matches("```").trim_end()))
-    })
+        let counts =
+            !detail.starts_with('|') && (ending != Ending::Done || line.voice == Voice::Own);
+        counts.then_some((ending, detail))
+    };
+    reply.unquoted().filter_map(read).max_by_key(|(ending, _)| *ending != Ending::Done)
 }
 
 /// A worker may quote the baton or make up a block. Only what is outside those is its own.
@@ -168,12 +175,17 @@ fn without_other_blocks(mut reply: &str, number: usize) -> String {
     kept + reply
 }
 
-/// The first `<name>` that holds something.
-fn tag(reply: &str, name: &str) -> String {
+/// The first `<name>` that holds something. A quoted one counts only if there is no other, since
+/// a worker may put all of its tags in a fence.
+fn tag(reply: &Reply<'_>, name: &str) -> String {
     let (open, close) = (format!("<{name}>"), format!("</{name}>"));
-    let contents = reply.split(&open).skip(1).filter_map(|rest| rest.split_once(&close));
-    let first = contents.map(|(content, _)| content.trim()).find(|content| !content.is_empty());
-    clip(first.unwrap_or_default(), MAX_TAG_BYTES)
+    let contents = reply.text.match_indices(&open).filter_map(|(start, _)| {
+        let (content, _) =
+            reply.text[start + open.len()..].split(&open).next()?.split_once(&close)?;
+        Some((start, content.trim())).filter(|(_, content)| !content.is_empty())
+    });
+    let first = contents.min_by_key(|&(start, _)| !reply.is_own(start));
+    clip(first.map_or("", |(_, content)| content), MAX_TAG_BYTES)
 }
 
 #[cfg(test)]
@@ -184,10 +196,13 @@ mod tests {
     fn only_its_own_acknowledgement_counts() {
         for (reply, expected) in [
             ("**Scope 2 done**\r\n", Some((Ending::Done, ""))),
-            (
-                "scope 2 done\n```\nscope 2 blocked: no `db`\n```",
-                Some((Ending::Blocked, "no `db`")),
-            ),
+            ("```\nscope 2 blocked: no `db`\n```", Some((Ending::Blocked, "no `db`"))),
+            ("scope 2 done\nscope 2 blocked: no", Some((Ending::Blocked, "no"))),
+            ("scope 2 blocked: a\nscope 2 done", Some((Ending::Blocked, "a\nscope 2 done"))),
+            ("It says\n```\nscope 2 blocked\n```\nscope 2 done", Some((Ending::Done, ""))),
+            ("It says\n```\nscope 2 done\n```", None),
+            ("It says\n```\nscope 2 done", None),
+            ("It says\n`scope 2 done`\n> scope 2 done\n    scope 2 done", None),
             (
                 "scope 2 incomplete: the API\nand docs",
                 Some((Ending::Incomplete, "the API\nand docs")),
@@ -207,6 +222,14 @@ mod tests {
         let is_named = |path| names_path(anchors, path);
         assert!(["src/a.rs", "deep/b.rs", "lib/data.rs"].into_iter().all(is_named));
         assert!(!["lib/a.rs", "ta.rs", "b.r"].into_iter().any(is_named));
+    }
+
+    #[test]
+    fn a_quoted_tag_gives_way_to_its_own() {
+        let summary = |tags| Handover::parse(&format!("{tags}\nscope 1 done"), 1).unwrap().summary;
+        let fenced = "```html\n<summary>a</summary>\n```";
+        assert_eq!(summary(fenced.to_owned()), "a");
+        assert_eq!(summary(format!("{fenced}\n`<summary>b</summary>` <summary>c</summary>")), "c");
     }
 
     #[test]

@@ -61,15 +61,22 @@ pub fn planned(reply: &str) -> Result<Planned, String> {
     }
 }
 
-fn last_object(mut reply: &str) -> Option<Value> {
-    let mut last = None;
-    while let Some(start) = reply.find('{') {
+/// A fence is the usual place for the object, but one in inline code or in a block quote counts
+/// only if there is no other.
+fn last_object(reply: &str) -> Option<Value> {
+    let (mut own, mut quoted, mut end) = (None, None, 0);
+    while let Some(start) = reply[end..].find('{').map(|found| end + found) {
         let mut values = serde_json::Deserializer::from_str(&reply[start..]).into_iter::<Value>();
         let value = values.next().and_then(Result::ok);
-        reply = &reply[start + value.as_ref().map_or(1, |_| values.byte_offset())..];
-        last = value.filter(|it| it.get("scopes").or(it.get("questions")).is_some()).or(last);
+        end = start + value.as_ref().map_or(1, |_| values.byte_offset());
+        if let Some(object) = value.filter(|it| it.get("scopes").or(it.get("questions")).is_some())
+        {
+            let before = reply[..start].rsplit('\n').next().unwrap_or_default().trim_start();
+            let is_quoted = before.starts_with('>') || before.ends_with('`');
+            *(if is_quoted { &mut quoted } else { &mut own }) = Some(object);
+        }
     }
-    last
+    own.or(quoted)
 }
 
 impl Strategy {
@@ -148,7 +155,9 @@ mod tests {
             ```json
             {"goal": "Ship\nit", "approach": "Small", "questions": [], "scopes":
               [{"slug": "<Data> Model", "task": "Do", "acceptance": ["a", "b"], "tokens": "~30K"}]}
-            ```"#;
+            ```
+            It leaves `{"scopes": ["read"]}` as it is, and also
+            > {"questions": ["in the survey"]}"#;
         let Ok(Planned::Strategy(Strategy { goal, scopes, .. })) = planned(reply) else { panic!() };
         let Scope { slug, acceptance, tokens, .. } = &scopes[0];
         assert_eq!(

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use anstream::adapter::strip_str;
 use planbox_sdk::{Value, context, json};
 use serde::Deserialize;
 
@@ -41,10 +42,10 @@ pub fn text<'a>(what: &str, bytes: &'a [u8]) -> Cow<'a, str> {
     text
 }
 
-/// `summary`, and below it the end of each stream that holds anything.
+/// `summary`, and below it the end of each stream that holds anything, without colour codes.
 pub fn with_tails(summary: String, streams: &[&[u8]]) -> String {
     streams.iter().fold(summary, |message, stream| {
-        let text = String::from_utf8_lossy(stream);
+        let text = strip_str(&String::from_utf8_lossy(stream)).to_string();
         let text = text.trim();
         match text.ceil_char_boundary(text.len().saturating_sub(QUOTED_BYTES)) {
             _ if text.is_empty() => message,

@@ -1,5 +1,6 @@
 //! A family-bundle: one agent call for several tasks.
 
+use planbox_model_text::yaml;
 use planbox_sdk::prompt::Prompt;
 use planbox_sdk::{Error, Outcome, Result, Value, json};
 
@@ -33,7 +34,7 @@ fn prompt(source: &Source, tasks: &[Task]) -> Result<(String, String)> {
         Source::Skill(skill) => (skill.shared_body(), skill.folder.as_str()),
         Source::Prompt => ("Do what the item's `prompt` input says.".to_owned(), "none"),
     };
-    let items = task::yaml(&(1..).zip(tasks).map(item).collect())?;
+    let items = yaml(&(1..).zip(tasks).map(item).collect());
     let tag = tag::absent_from(&[&body, &items]);
     let template = Prompt::load("bundle", include_str!("../prompts/bundle.md"))?;
     let values =
@@ -63,7 +64,7 @@ struct Mark {
 
 impl<'a> Parts<'a> {
     pub fn new(reply: &'a str, tag: &str) -> Self {
-        let lines: Vec<&str> = reply.lines().collect();
+        let lines: Vec<&str> = reply.split_inclusive('\n').collect();
         let marks = lines.iter().enumerate().filter_map(|(line, text)| {
             let [edge, found, item] = tag::words(text).try_into().ok()?;
             let mark = Mark { line, begins: edge == "begin", item: item.parse().ok()? };
@@ -79,7 +80,15 @@ impl<'a> Parts<'a> {
             begin.item == item && end.item == item && begin.begins && !end.begins
         });
         match (count, pair) {
-            (2, Some([begin, end])) => Ok(self.lines[begin.line + 1..end.line].join("\n")),
+            (2, Some([begin, end])) => {
+                let output = self.lines[begin.line + 1..end.line].concat();
+                let line_ends = ["\r\n", "\n"];
+                Ok(line_ends
+                    .iter()
+                    .find_map(|end| output.strip_suffix(end))
+                    .unwrap_or_default()
+                    .into())
+            }
             (0, _) => Err(Error::failed("the agent's reply for the bundle leaves this item out")),
             _ => Err(Error::failed(
                 "the agent's reply for the bundle does not put this item between one BEGIN line \
@@ -101,6 +110,7 @@ mod tests {
                 "Here:\nBEGIN t 2\nb\nEND t 2\n**Begin t 1**\r\na\r\n`END t 1`",
                 [Some("a"), Some("b")],
             ),
+            ("BEGIN t 1\r\na \r\nb\r\nEND t 1", [Some("a \r\nb"), None]),
             ("BEGIN t 2\nb\nEND t 2\nBEGIN t 3\nc\nEND t 3", [None, Some("b")]),
             ("BEGIN t 1\na\nBEGIN t 2\nb\nEND t 2", [None, Some("b")]),
             ("BEGIN t 1\na\nEND t 1\nBEGIN t 2\ncut", [Some("a"), None]),

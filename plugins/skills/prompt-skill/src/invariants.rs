@@ -18,9 +18,14 @@ pub fn check(text: &str) {
     let (tag, lines) = (tag::absent_from(&[text]), format!("{text}\n"));
     let whole = Vec::from_iter(lines.lines()).join("\n");
     let bundle = format!("BEGIN {tag} 1\n{lines}END {tag} 1");
-    assert_eq!(Parts::new(&bundle, &tag).of(1).ok(), Some(whole.clone()));
+    assert_eq!(
+        Parts::new(&bundle, &tag).of(1).ok().as_deref(),
+        Some(text.strip_suffix('\r').unwrap_or(text))
+    );
     assert!(judge::verdict(text, &tag).is_err());
-    assert_eq!(judge::verdict(&format!("{lines}{tag} PASS"), &tag).ok(), Some(Verdict::pass()));
+    // Only a fence that the text leaves open can put the verdict after it in doubt.
+    let passed = judge::verdict(&format!("{lines}{tag} PASS"), &tag).ok();
+    assert!(passed == Some(Verdict::pass()) || text.contains("```") || text.contains("~~~"));
 
     // With a tag that it does hold, nothing takes back a failure, and no part holds a mark.
     let failed = judge::verdict(&format!("t FAIL\n{text}"), "t");

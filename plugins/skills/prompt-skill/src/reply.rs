@@ -1,8 +1,9 @@
 //! From an agent's reply to an outcome, by way of any questions for the user.
 
+use planbox_model_text::Voice;
 use planbox_sdk::agent::Agent;
 use planbox_sdk::prompt::Prompt;
-use planbox_sdk::{Outcome, Result, human, text};
+use planbox_sdk::{Outcome, Result, human};
 
 /// How often one attempt may go back to the user.
 const MAX_QUESTIONS: usize = 3;
@@ -43,7 +44,12 @@ pub fn settle(agent: &Agent, mut prompt: String, mut reply: String) -> Result<Ou
 }
 
 pub fn read(reply: &str) -> Reply<'_> {
-    let reply = text::unfenced(reply).unwrap_or(reply);
+    let planbox_model_text::Reply { text: reply, lines } = planbox_model_text::Reply::new(reply);
+    let voices = || lines.iter().filter(|line| !line.text.trim().is_empty()).map(|line| line.voice);
+    // A reply that is indented as a whole quotes nothing.
+    if voices().next() == Some(Voice::Quoted) && voices().any(|voice| voice != Voice::Quoted) {
+        return Reply::Output;
+    }
     if let Some(reason) = after("BLOCKED", reply, "the agent gave no reason") {
         return Reply::Blocked(reason);
     }
@@ -57,7 +63,14 @@ fn after<'a>(keyword: &str, reply: &'a str, if_nothing: &'a str) -> Option<&'a s
     let (label, rest) = reply.split_once(':')?;
     let opening = label.trim_start_matches(|c: char| c.is_whitespace() || c == '#');
     let (marks, closed) = opening.split_once(keyword)?;
-    if ![marks, closed].iter().all(|marks| marks.chars().all(|c| "*`".contains(c))) {
+    if ![marks, closed].iter().all(|marks| marks.chars().all(|c| "*_`".contains(c))) {
+        return None;
+    }
+    // Prompts show the keyword in backticks. More than that in them, amid other text, is quoted.
+    let is_in_code = marks.contains('`') && !closed.contains('`') && !rest.starts_with('`');
+    if is_in_code
+        && rest.split_once('`').is_some_and(|(_, after)| after.contains(char::is_alphanumeric))
+    {
         return None;
     }
     let rest = rest.strip_prefix(marks).unwrap_or(rest).trim();
@@ -78,6 +91,13 @@ mod tests {
             ("```\nBLOCKED: no file\n```", Reply::Blocked("no file")),
             ("BLOCKED:", Reply::Blocked("the agent gave no reason")),
             ("NEEDS_CONTEXT: Which: a\nor b?", Reply::NeedsContext("Which: a\nor b?")),
+            ("\u{feff}__BLOCKED:__ no file", Reply::Blocked("no file")),
+            ("`BLOCKED:` no file", Reply::Blocked("no file")),
+            ("    BLOCKED: no file\n", Reply::Blocked("no file")),
+            ("`BLOCKED: port 25` is the log's last line.", Reply::Output),
+            ("    BLOCKED: port 25\n\nSo the log ends.", Reply::Output),
+            ("```\nBLOCKED: port 25\n```\nSo the log ends.", Reply::Output),
+            ("> NEEDS_CONTEXT: why\n\nSo the log ends.", Reply::Output),
             ("blocked: false", Reply::Output),
             ("BLOCKED_BY: 3", Reply::Output),
             ("Done.\nBLOCKED: no", Reply::Output),

@@ -1,5 +1,6 @@
 //! One task, and the prompt that an agent gets for it.
 
+use planbox_model_text::yaml;
 use planbox_sdk::agent::{Agent, Tool};
 use planbox_sdk::prompt::Prompt;
 use planbox_sdk::{Error, Map, Outcome, Result, Value, context, json};
@@ -74,7 +75,7 @@ impl Task {
             ("task_id", &*self.id),
             ("skill_body", &skill.body(self.inputs.get("arguments"))),
             ("skill_folder", &skill.folder),
-            ("task_inputs_yaml", &inputs_yaml(self.inputs.clone())?),
+            ("task_inputs_yaml", &inputs_yaml(self.inputs.clone())),
         ];
         render(&template, &values)
     }
@@ -87,7 +88,7 @@ impl Task {
         })?;
         let mut others = self.inputs.clone();
         others.retain(|name, _| !["prompt", "tools", "max_turns"].contains(&name.as_str()));
-        let others = inputs_yaml(others)?;
+        let others = inputs_yaml(others);
         render(
             &template,
             &[("task_id", &self.id), ("prompt", prompt), ("task_inputs_yaml", &others)],
@@ -114,23 +115,18 @@ pub fn render(template: &Prompt, values: &[(&str, &str)]) -> Result<String> {
         ("skill_name", &*context::name()),
         ("project_root", &context::project_root()),
         ("workspace", &context::workspace()),
-        ("expected_output_schema", &schemas_yaml(context::expected_schemas()?)?),
+        ("expected_output_schema", &schemas_yaml(context::expected_schemas()?)),
     ];
     Ok(template.render(&[values, &common].concat()))
 }
 
-pub fn inputs_yaml(inputs: Inputs) -> Result<String> {
-    if inputs.is_empty() { Ok("none".to_owned()) } else { yaml(&inputs.into()) }
+pub fn inputs_yaml(inputs: Inputs) -> String {
+    if inputs.is_empty() { "none".to_owned() } else { yaml(&inputs.into()) }
 }
 
-fn schemas_yaml(schemas: Vec<(String, Value)>) -> Result<String> {
+fn schemas_yaml(schemas: Vec<(String, Value)>) -> String {
     if schemas.is_empty() {
-        return Ok("unspecified".to_owned());
+        return "unspecified".to_owned();
     }
     yaml(&schemas.into_iter().map(|(name, config)| json!({ name: config })).collect())
-}
-
-pub fn yaml(value: &Value) -> Result<String> {
-    let text = serde_yaml::to_string(value)?;
-    Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
 }

@@ -1,5 +1,6 @@
 //! `run`.
 
+use anstream::adapter::strip_str;
 use planbox_sdk::agent::Tool;
 use planbox_sdk::process::Command;
 use planbox_sdk::{Error, Result, Value, json};
@@ -55,11 +56,17 @@ impl Call for Run {
         }
         for (name, text) in [("stdout", finished.stdout_text()), ("stderr", finished.stderr_text())]
         {
+            let text = without_colour(&text);
             if !text.is_empty() {
-                let text = clip::middle(text.trim_end(), clip::RESULT_BYTES / 2);
+                let text = clip::middle(text.trim_end_matches('\n'), clip::RESULT_BYTES / 2);
                 report.push_str(&format!("\n{name}:\n{text}"));
             }
         }
         if finished.success() { Ok(report) } else { Err(Error::failed(report)) }
     }
+}
+
+/// Keeps the NULs with which `git ls-files -z` and its like separate names.
+fn without_colour(text: &str) -> String {
+    text.split('\0').map(|part| strip_str(part).to_string()).collect::<Vec<_>>().join("\0")
 }
