@@ -3,14 +3,37 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use planbox_sdk::process::Command;
-use planbox_sdk::{Result, context};
+use planbox_sdk::{Error, Result, context, files};
 
-use super::{Change, git, output};
+use super::{Change, git, output, printed};
 
-/// Runs `work` on a new path. A run that was killed in the middle of it may have left a lock or
-/// half a folder there, so a failure gets one more try on another.
+/// The code of an error for which a killed run is to blame.
+const LEFTOVER: &str = "leftover";
+
+/// Runs `work` on a new path. A resume repeats the step that a kill interrupted, on the same path,
+/// and may find a lock or half a folder there. So each kill can cost one more path.
 fn in_scratch<T>(work: impl Fn(&str) -> Result<T>) -> Result<T> {
-    work(&new_path()).or_else(|_| work(&new_path()))
+    loop {
+        match work(&new_path()) {
+            Err(error) if error.code == LEFTOVER => {}
+            result => return result,
+        }
+    }
+}
+
+/// One step of such work. Git clears up after its own failures, so if it refuses and one of
+/// `leftovers` is there, an earlier git was killed.
+fn step(command: &Command, leftovers: &[String]) -> Result<String> {
+    const FATAL: i32 = 128;
+    let finished = command.run()?;
+    if finished.exit_code == Some(FATAL) {
+        for path in leftovers {
+            if files::stat(path)?.is_some() {
+                return Err(Error::new(LEFTOVER, format!("a killed run left {path}")));
+            }
+        }
+    }
+    printed(&finished)
 }
 
 fn new_path() -> String {
@@ -28,10 +51,11 @@ pub(super) fn tree_with(commit: &str, paths: &[String]) -> Result<String> {
         return Ok(commit.to_owned());
     }
     in_scratch(|index| {
-        output(&on_index(index, &["read-tree", commit]))?;
+        let lock = [format!("{index}.lock")];
+        step(&on_index(index, &["read-tree", commit]), &lock)?;
         let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        output(&on_index(index, &update).stdin(paths.join("\0") + "\0"))?;
-        Ok(output(&on_index(index, &["write-tree"]))?.trim().to_owned())
+        step(&on_index(index, &update).stdin(paths.join("\0") + "\0"), &lock)?;
+        Ok(step(&on_index(index, &["write-tree"]), &lock)?.trim().to_owned())
     })
 }
 
@@ -43,35 +67,31 @@ pub fn commit(changes: &[Change], message: &str) -> Result<()> {
     }
     let entry = |Change { path, mode, object }: &Change| format!("{mode} {object}\t{path}\0");
     let entries: String = changes.iter().map(entry).collect();
-    let index = in_scratch(|index| {
-        output(&on_index(index, &["read-tree", "HEAD"]))?;
-        output(&on_index(index, &SET_ENTRIES).stdin(&entries))?;
-        Ok(index.to_owned())
-    })?;
     let message = message.replace(|c: char| c.is_control() && c != '\n', " ");
-    let commit = on_index(&index, &["commit", "--quiet", "--cleanup=whitespace", "--file=-"]);
-    // A resume repeats a commit whose end was not recorded. Git refuses it, as the head has it all.
-    if let Err(error) = output(&commit.stdin(message))
-        && !on_index(&index, &["diff-index", "--cached", "--quiet", "HEAD"]).run()?.success()
-    {
-        return Err(error);
-    }
+    in_scratch(|index| {
+        let lock = [format!("{index}.lock")];
+        step(&on_index(index, &["read-tree", "HEAD"]), &lock)?;
+        step(&on_index(index, &SET_ENTRIES).stdin(&entries), &lock)?;
+        let commit = on_index(index, &["commit", "--quiet", "--cleanup=whitespace", "--file=-"]);
+        // A resume repeats a commit whose end was not recorded. Git refuses it, as the head has it all.
+        if let Err(error) = step(&commit.stdin(&message), &lock)
+            && !on_index(index, &["diff-index", "--cached", "--quiet", "HEAD"]).run()?.success()
+        {
+            return Err(error);
+        }
+        Ok(())
+    })?;
     output(&git(&SET_ENTRIES).stdin(entries)).map(drop)
 }
 
 /// A throw-away work tree of `commit`. As a clone it leaves no trace in the user's repository.
 pub fn check_out(commit: &str) -> Result<String> {
     in_scratch(|folder| {
-        output(&git(&[
-            "clone",
-            "--quiet",
-            "--shared",
-            "--no-checkout",
-            "--template=",
-            ".",
-            folder,
-        ]))?;
-        output(&git(&["-C", folder, "checkout", "--quiet", "--detach", commit]))?;
+        let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", folder];
+        step(&git(&clone), &[folder.to_owned()])?;
+        // Forced, to replace the files of a checkout that was killed.
+        let checkout = ["-C", folder, "checkout", "--quiet", "--force", "--detach", commit];
+        step(&git(&checkout), &["index", "HEAD"].map(|it| format!("{folder}/.git/{it}.lock")))?;
         Ok(folder.to_owned())
     })
 }

@@ -1,12 +1,15 @@
 //! The project's repository. Nothing here changes a file in the work tree.
 
+mod author;
 mod history;
 mod index;
 mod state;
 
-use planbox_sdk::process::Command;
+use anstream::adapter::strip_str;
+use planbox_sdk::process::{Command, Finished};
 use planbox_sdk::{Error, Result, context};
 
+pub use author::{require_identity, require_signing};
 pub use history::{Change, Commit, changed_paths, changes, commits_since, patch, short};
 pub use index::{check_out, commit};
 pub use state::State;
@@ -18,9 +21,13 @@ fn git(arguments: &[&str]) -> Command {
 
 /// All that `command` prints. Any other ending than success is an error.
 fn output(command: &Command) -> Result<String> {
-    let finished = command.run()?;
+    printed(&command.run()?)
+}
+
+fn printed(finished: &Finished) -> Result<String> {
     if !finished.success() {
-        let said = finished.stderr_text() + &finished.stdout_text();
+        // A hook may write in colour.
+        let said = strip_str(&(finished.stderr_text() + &finished.stdout_text())).to_string();
         return Err(Error::failed(format!("git failed: {}", said.trim())));
     }
     if finished.truncated {
@@ -54,16 +61,4 @@ pub fn require_repository() -> Result<()> {
         ));
     }
     Ok(())
-}
-
-pub fn require_identity() -> Result<()> {
-    let settings = git(&["config", "--get-regexp", r"^user\.(name|email)$", "."]).run()?;
-    let settings = settings.stdout_text();
-    if ["user.name ", "user.email "].iter().all(|key| settings.contains(key)) {
-        return Ok(());
-    }
-    Err(Error::invalid(
-        "git has no identity to commit with; run `git config user.name NAME` and \
-         `git config user.email ADDRESS`",
-    ))
 }

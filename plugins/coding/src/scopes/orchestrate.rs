@@ -59,6 +59,7 @@ fn orchestrate(input: Input) -> Result<Outcome> {
     input.check()?;
     let request = input.planning_request()?;
     let known = State::agreed(&[])?.uncommitted;
+    input.check_commits(git::require_signing)?;
 
     let Plan { strategy, decisions } = request.send()?;
     let papers = Papers::claim(request.source.as_deref())?;
@@ -121,11 +122,15 @@ impl Input {
         }
         TestCommand::parse(&self.test_command)?;
         git::require_repository()?;
-        if self.commit != Some(Commits::None) {
-            git::require_identity()
-                .map_err(|error| Error::invalid(format!("{error}, or add -i commit=none")))?;
+        self.check_commits(git::require_identity)
+    }
+
+    /// Makes a check that only a run with commits must pass.
+    fn check_commits(&self, check: fn() -> Result<()>) -> Result<()> {
+        if self.commit == Some(Commits::None) {
+            return Ok(());
         }
-        Ok(())
+        check().map_err(|error| Error::invalid(format!("{error}, or add -i commit=none")))
     }
 
     fn planning_request(&self) -> Result<planner::Request> {

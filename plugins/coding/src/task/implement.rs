@@ -13,6 +13,10 @@ use crate::{artefact, builder, prompt};
 /// In one attempt.
 const MAX_QUESTIONS: usize = 5;
 
+/// These back ends run git themselves, with all of the user's environment. What planbox's git can
+/// sign says nothing of theirs.
+const COMMIT_UNCONFINED: [&str; 2] = ["claude-code", "command"];
+
 pub struct Implement;
 
 impl Skill for Implement {
@@ -25,6 +29,11 @@ impl Skill for Implement {
         };
         let mut work = Work { brief, start, answers: Vec::new() };
         let backend = agent::describe(&context::tier())?;
+        if !COMMIT_UNCONFINED.contains(&backend.backend.as_str())
+            && let Err(error) = git::require_signing()
+        {
+            return Ok(Outcome::blocked(error.message));
+        }
         let ended = match backend.read_only_paths.iter().any(|path| path == ".git") {
             true => work.commit_for_the_agent()?,
             false => work.call(&prompt!("implement-commits")?)?,
@@ -96,7 +105,7 @@ impl Work {
                 ));
                 return Err(Error::failed(
                     "the implementer gave no status: its reply needs `**Status:**` and one of \
-                     DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED",
+                     DONE, DONE_WITH_CONCERNS, NEEDS_CONTEXT or BLOCKED, outside any code block",
                 ));
             };
             match status {
