@@ -21,6 +21,11 @@ pub struct ImportArgs {
 
 pub async fn import(machine: &Machine, args: ImportArgs) -> anyhow::Result<Exit> {
     let (root, authority) = (args.project.project_root.as_deref(), args.project.authority(machine));
-    output::result(&engine::import(machine, &args.plan, root, &authority).await?, args.json)?;
+    let imported = engine::import(machine, &args.plan, root, &authority, None).await?;
+    output::result(&imported.plan, args.json)?;
+    // After the plan, or that would scroll them out of sight.
+    for warning in &imported.warnings {
+        output::say(&output::labelled(output::ODD, "warning:", warning));
+    }
     Ok(Exit::Success)
 }

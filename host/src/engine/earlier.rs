@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::launch::{self, Intent, Launch};
 use super::recover::into_text;
-use super::{Conclusion, Machine, Purpose, Request, Source, check, vouch};
+use super::{Conclusion, Machine, Purpose, Request, Source, check, import, vouch};
 use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::halt::Halt;
@@ -107,7 +107,7 @@ impl Earlier {
         }
 
         let source = match started.plan_path.as_ref().map(|plan| project.join(plan)) {
-            Some(file) if file.is_file() => Source::File(file),
+            Some(file) if file.is_file() => import::source_of_run(file, &history, &portable)?,
             origin => {
                 origin.iter().for_each(|file| {
                     audience.observe(Event::Notice {

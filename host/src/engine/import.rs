@@ -1,5 +1,6 @@
 //! Plans in Markdown, which a skill turns into ordinary ones each time that they are read.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,29 +9,73 @@ use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use super::launch::{Intent, Launch};
-use super::{Machine, Purpose, Request, Source, call_plan, check};
+use super::recover::into_text;
+use super::{Checked, Machine, Purpose, Request, Source, call_plan, check};
 use crate::config::Limits;
 use crate::event::Nobody;
+use crate::plan::{Code, Diagnostics};
 use crate::workspace::Workspace;
-use crate::workspace::journal::{Authority, Flags};
+use crate::workspace::history::{History, PastInstance};
+use crate::workspace::journal::{Authority, Flags, Portable};
 use crate::{paths, text, yaml};
 
 const IMPORTER: &str = "import-markdown";
+/// The input by which an importer learns of the run that is being resumed.
+const EARLIER: &str = "earlier";
+
+/// What the importer made of a document.
+pub struct Imported {
+    pub plan: Value,
+    /// The importer's concerns.
+    pub warnings: Vec<String>,
+}
+
+/// The source of a run whose plan is still in `file`.
+pub(super) fn source_of_run(
+    file: PathBuf,
+    history: &History,
+    portable: &Portable,
+) -> anyhow::Result<Source> {
+    if !is_markdown(&file) {
+        return Ok(Source::File(file));
+    }
+    let text = into_text(portable.decode(history.blobs.load(&history.started.plan)?));
+    let plan = yaml::read(&text, u64::MAX).map(|document| document.value).ok();
+    // What failed starts afresh whether or not it has changed.
+    let has_work = |it: &&PastInstance| it.ended.as_ref().is_none_or(|it| !it.status.is_failure());
+    let tasks = history.instances(None).filter(has_work).map(|past| past.started.task.as_str());
+    let earlier = json!({
+        "plan": plan.context("the run's recorded plan cannot be read; start a new run")?,
+        "inputs": portable.decode(history.started.flags.inputs.clone().into()),
+        "tasks_with_work": BTreeSet::from_iter(tasks),
+    });
+    Ok(Source::ImportedBefore { file, earlier })
+}
+
+fn is_markdown(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    extension == "md" || extension == "markdown"
+}
 
 /// The source of the imported plan, if `request` is for a Markdown file. The future has a name
 /// because it is recursive: an import is itself a plan that is checked.
 pub(super) fn source<'a>(
     machine: &'a Machine,
     request: &'a Request,
+    out: &'a mut Diagnostics,
 ) -> BoxFuture<'a, anyhow::Result<Option<Source>>> {
     Box::pin(async move {
-        let Source::File(path) = &request.source else { return Ok(None) };
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        if extension != "md" && extension != "markdown" {
-            return Ok(None);
-        }
+        let (path, earlier) = match &request.source {
+            Source::File(file) if is_markdown(file) => (file, None),
+            Source::ImportedBefore { file, earlier } => (file, Some(earlier)),
+            Source::File(_) | Source::Text { .. } => return Ok(None),
+        };
         let root = request.project_root.as_deref();
-        let plan = import(machine, path, root, &request.flags.authority).await?;
+        let Imported { plan, warnings } =
+            import(machine, path, root, &request.flags.authority, earlier).await?;
+        for warning in warnings {
+            out.general(Code::ImportWarning, warning).as_warning();
+        }
         Ok(Some(Source::Text { text: yaml::to_text(&plan)?, origin: Some(find(machine, path)?) }))
     })
 }
@@ -41,24 +86,34 @@ pub async fn import(
     path: &Path,
     project_root: Option<&Path>,
     authority: &Authority,
-) -> anyhow::Result<Value> {
+    earlier: Option<&Value>,
+) -> anyhow::Result<Imported> {
     let root = machine.folder(project_root.unwrap_or(Path::new(".")), "--project-root")?;
     let file = find(machine, path)?;
     let text = text::read_file(&file, Limits::default().plan_size.0, "the most that is imported")?;
-    let inputs = json!({ "path": paths::shorten(&file, &root).to_string_lossy(), "text": text });
-    let call = call_plan(IMPORTER, inputs, Map::new())?;
+    let mut inputs =
+        json!({ "path": paths::shorten(&file, &root).to_string_lossy(), "text": text });
+    let call = |inputs: &Value| -> anyhow::Result<_> {
+        let text = call_plan(IMPORTER, inputs.clone(), Map::new())?;
+        Ok(Source::Text { text, origin: Some(file.clone()) })
+    };
 
     // The documents that a plan names lie beside it, which may be outside the project.
     let mut authority = authority.clone();
     let folder = paths::escape(&file.parent().unwrap_or(&file).to_string_lossy());
     authority.allow.push(format!("read:{folder}/*.md").parse()?);
-    let request = Request {
-        source: Source::Text { text: call, origin: Some(file) },
+    let mut request = Request {
+        source: call(&inputs)?,
         project_root: Some(root),
         workspace: None,
         flags: Flags { authority, ..Flags::default() },
     };
-    let checked = check(machine, &request, Purpose::Run, &Nobody).await?;
+    let mut checked = check(machine, &request, Purpose::Run, &Nobody).await?;
+    if let Some(earlier) = earlier.filter(|_| takes_earlier(&checked)) {
+        inputs[EARLIER] = earlier.clone();
+        request.source = call(&inputs)?;
+        checked = check(machine, &request, Purpose::Run, &Nobody).await?;
+    }
     let (_folder, workspace) = Workspace::temporary()?;
     let launch = Launch {
         machine,
@@ -69,14 +124,29 @@ pub async fn import(
         halt: Arc::default(),
     };
     let conclusion = launch.run(checked).await?;
+    let warnings = concerns(&History::load(&conclusion.workspace)?);
     match (conclusion.last_output, conclusion.failed.first()) {
-        (Some(plan @ Value::Object(_)), _) => Ok(plan),
+        (Some(plan @ Value::Object(_)), _) => Ok(Imported { plan, warnings }),
         (Some(_), _) => bail!("`{IMPORTER}` must give a plan as a JSON object"),
-        (None, Some(failed)) => bail!("{}", failed.reason),
+        (None, Some(failed)) => {
+            bail!("{}", [&[failed.reason.clone()], &*warnings].concat().join("\n"))
+        }
         (None, None) => {
             bail!("cannot import {}: {}", path.display(), conclusion.reason.unwrap_or_default())
         }
     }
+}
+
+/// An importer whose schema does not name the input might refuse it.
+fn takes_earlier(call: &Checked) -> bool {
+    let plugins = call.needs.plugins.values().filter(|plugin| plugin.name == IMPORTER);
+    let mut schemas = plugins.filter_map(|plugin| plugin.entry.input_schema.as_ref());
+    schemas.any(|schema| schema["properties"].get(EARLIER).is_some())
+}
+
+fn concerns(call: &History) -> Vec<String> {
+    let last = call.instances(None).flat_map(PastInstance::finished_attempts).last();
+    last.map(|(_, attempt)| attempt.report.notes.concerns.clone()).unwrap_or_default()
 }
 
 fn find(machine: &Machine, path: &Path) -> anyhow::Result<PathBuf> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
+use serde_json::Value;
 
 use super::cast::{self, Cast, Needs};
 use super::reuse::Donor;
@@ -30,6 +31,11 @@ pub struct Request {
 #[derive(Debug, Clone)]
 pub enum Source {
     File(PathBuf),
+    /// A Markdown file, with what its importer is told of the run that it was imported for.
+    ImportedBefore {
+        file: PathBuf,
+        earlier: Value,
+    },
     /// A plan with no file of its own, for the given `project_root`, whatever it declares.
     /// Plugins are also found beside `origin`, the file that it was made or recorded from.
     Text {
@@ -69,11 +75,11 @@ pub async fn check(
     purpose: Purpose<'_>,
     audience: &dyn Audience,
 ) -> anyhow::Result<Checked> {
-    let imported = import::source(machine, request).await?;
+    let mut out = Diagnostics::default();
+    let imported = import::source(machine, request, &mut out).await?;
     let imported = imported.map(|source| Request { source, ..request.clone() });
     let request = imported.as_ref().unwrap_or(request);
     let flags = &request.flags;
-    let mut out = Diagnostics::default();
     let named_config = flags.authority.config.as_ref().map(|path| machine.current_dir.join(path));
     let limits = Config::load(&machine.user, None, named_config.as_deref())?.limits;
     let max_size = limits.plan_size.0;
@@ -94,7 +100,7 @@ pub async fn check(
         .unwrap_or_default();
 
     let origin = match &request.source {
-        Source::File(_) => file.as_deref(),
+        Source::File(_) | Source::ImportedBefore { .. } => file.as_deref(),
         Source::Text { origin, .. } => origin.as_deref(),
     };
     let root = project_root(machine, request, &plan, file.as_deref(), &mut out)?;
@@ -157,7 +163,7 @@ fn read(
 ) -> anyhow::Result<(Option<String>, Option<PathBuf>, Option<String>)> {
     let path = match source {
         Source::Text { text, .. } => return Ok((None, None, Some(text.clone()))),
-        Source::File(path) => path,
+        Source::File(path) | Source::ImportedBefore { file: path, .. } => path,
     };
     let absolute = machine.current_dir.join(path);
     ensure!(absolute.exists(), "the plan {} does not exist; check the path", path.display());

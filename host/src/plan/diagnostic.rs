@@ -51,6 +51,7 @@ pub enum Code {
     SpellingLost,
     UnsetVariable,
     MisplacedField,
+    ImportWarning,
 }
 
 impl Code {

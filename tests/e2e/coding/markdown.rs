@@ -133,3 +133,28 @@ fn an_uncommitted_checklist_is_asked_about_once_and_its_ticked_items_are_left_ou
     assert_eq!(ids, ["approve", "task_2", "task_3", "review"]);
     assert_eq!(repo.status(), "?? TODO.MD");
 }
+
+#[test]
+fn every_command_names_the_open_items_that_are_in_no_task() {
+    let repo = Repo::new([]);
+    repo.commit_file("plan.md", "## Tasks\r\n1. Add a\r\n## Later\r\n- [ ] b\r\n- [ ] c\r\n");
+    let warning = "plan.md:4: this open item is in no task";
+    repo.planbox(&["import", "plan.md"]).exits(0).says(warning).says("also line 5");
+    let checked = repo.planbox(&["check", "plan.md"]).exits(0).says(warning).result();
+    assert_eq!(checked["warnings"][0]["code"], "import_warning");
+    let paused = repo.planbox(&["run", "plan.md", "--quiet"]).exits(3).says(warning);
+    assert_has(&paused.report()["warnings"][0]["message"], warning);
+    repo.planbox(&["resume"]).exits(3).says(warning);
+
+    repo.write("plan.md", "## Tasks\n- [x] Add a\n## Later\n- [ ] b\n");
+    repo.planbox(&["import", "plan.md"]).exits(2).says("every task is ticked").says(warning);
+}
+
+#[test]
+fn any_number_of_lost_items_is_named() {
+    let repo = Repo::new([]);
+    repo.write("plan.md", format!("## Tasks\n1. Add a\n## Later\n{}", "- [ ] b\n".repeat(500)));
+    let stderr = repo.planbox(&["import", "plan.md"]).exits(0).stderr;
+    let named = stderr.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok());
+    assert_eq!(named.collect::<Vec<usize>>(), Vec::from_iter(4..504));
+}

@@ -87,3 +87,28 @@ fn headings_import_with_their_tiers_and_steps() {
         }
     }
 }
+
+#[test]
+#[ignore = "reads ../shared/data"]
+fn a_checklist_imports_with_its_own_ids_and_not_as_its_numbered_notes() {
+    let text = fs::read_to_string(shared("data/checklists/spec-kit-tasks-template.md")).unwrap();
+    let items: Vec<_> = text.lines().filter(|line| line.starts_with("- [ ] ")).collect();
+    for text in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        let project = Project::new();
+        let plan =
+            project.write("tasks.md", text).planbox(&["import", "tasks.md"]).exits(0).result();
+        let [_approve, tasks @ .., _review] = &plan["tasks"].as_array().unwrap()[..] else {
+            panic!("{plan}")
+        };
+        assert_eq!([tasks.len(), items.len()], [34; 2]);
+        for ((task, item), place) in tasks.iter().zip(&items).zip(1..) {
+            let id = match &item["- [ ] ".len()..][..4] {
+                "TXXX" => format!("task_{place}"),
+                written => format!("task_{}", written.to_lowercase()),
+            };
+            assert_eq!(task["id"], id);
+            assert!(task["inputs"]["text"].as_str().unwrap().starts_with(item), "{id}");
+        }
+        assert_eq!(tasks[13]["depends_on"], Value::from(["task_t012", "task_t013"]));
+    }
+}

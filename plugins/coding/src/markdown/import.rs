@@ -1,14 +1,16 @@
 //! `import-markdown`: a Markdown plan as a plan of `execute-task` tasks.
 
 use coding_text::markdown::Document;
-use coding_text::plan::{self, Task};
+use coding_text::plan::{self, Plan, Task};
 use planbox_sdk::{Error, Outcome, Result, Skill, Value, context, files, json};
 use serde::Deserialize;
 
+use super::earlier::Run;
 use crate::task::{DEFAULT_LADDER, DEFAULT_RETRIES, read_document};
 use crate::{blocked_on_error, child, review};
 
 const APPROVE: &str = "approve";
+pub const EXECUTE: &str = "execute-task";
 
 pub struct Import;
 
@@ -17,6 +19,8 @@ pub struct Import;
 pub struct Input {
     path: String,
     text: Option<String>,
+    #[serde(default)]
+    earlier: Run,
 }
 
 impl Skill for Import {
@@ -27,11 +31,11 @@ impl Skill for Import {
     }
 }
 
-fn import(Input { path, text }: Input) -> Result<Outcome> {
+fn import(Input { path, text, earlier }: Input) -> Result<Outcome> {
     let document = Document::parse(&text.map_or_else(|| files::read_text(&path), Ok)?);
-    let mut tasks =
-        plan::tasks(&document).map_err(|error| Error::invalid(format!("{path}:{error}")))?;
-    tasks.retain(|task| !task.is_done);
+    let Plan { tasks, warnings } = plan::read(&document, &earlier.tasks())
+        .map_err(|error| Error::invalid(format!("{path}:{error}")))?;
+    warnings.iter().for_each(|warning| context::concern(format!("{path}:{warning}")));
     if tasks.is_empty() {
         return Err(Error::invalid(format!("{path}: every task is ticked; untick those to do")));
     }
@@ -44,7 +48,7 @@ fn import(Input { path, text }: Input) -> Result<Outcome> {
         "approach": document.approach().unwrap_or_default(),
         "types": document.types().unwrap_or_default(),
     });
-    let listed = |task: &Task| format!("{} [{}] {}", plan::id(&task.number), task.tier, task.title);
+    let listed = |task: &Task| format!("{} [{}] {}", task.id, task.tier, task.title);
     let mut approval = json!({ "plan": path, "tasks": Vec::from_iter(tasks.iter().map(listed)) });
     // A plan whose PRD is missing can be imported and looked at, but not run.
     match (&prd, &named_prd) {
@@ -58,14 +62,18 @@ fn import(Input { path, text }: Input) -> Result<Outcome> {
     let mut entries = vec![entry(APPROVE, "approve-plan", &approval, &["test_command"])?];
     let mut previous = APPROVE.to_owned();
     for task in &tasks {
-        entries.push(task_entry(task, &tasks, &shared, previous)?);
-        previous = plan::id(&task.number);
+        let entry = entries.push_mut(task_entry(task, &tasks, &shared, previous)?);
+        if task.is_ticked {
+            earlier.restore_all(entry);
+        }
+        previous = task.id.clone();
     }
     let texts: Vec<_> = tasks.iter().map(|task| task.text.as_str()).collect();
     shared["text"] = texts.join("\n\n").into();
     let mut last = entry("review", "review-plan", &shared, &["review_tier", "base"])?;
     last["depends_on"] = json!([previous]);
     entries.push(last);
+    entries.iter_mut().for_each(|entry| earlier.restore_unedited(entry));
 
     Outcome::json(&json!({
         "name": stem(&path),
@@ -97,15 +105,15 @@ fn task_entry(task: &Task, all: &[Task], shared: &Value, previous: String) -> Re
     for (name, value) in shared.as_object().into_iter().flatten() {
         inputs[name] = value.clone();
     }
-    let is_to_do = |number: &&String| all.iter().any(|other| other.number == **number);
+    let to_do = |number: &String| all.iter().find(|other| other.number == *number);
     let mut after: Vec<_> =
-        task.depends_on.iter().filter(is_to_do).map(|it| plan::id(it)).collect();
+        task.depends_on.iter().filter_map(to_do).map(|other| other.id.clone()).collect();
     // All tasks share one work tree, so none may start while another is blocked or asks.
     if !after.contains(&previous) {
         after.push(previous);
     }
     let settings = ["test_command", "review_tier", "ladder", "retries", "exhausted"];
-    let mut entry = entry(&plan::id(&task.number), "execute-task", &inputs, &settings)?;
+    let mut entry = entry(&task.id, EXECUTE, &inputs, &settings)?;
     entry["model"] = task.tier.as_str().into();
     entry["depends_on"] = after.into();
     Ok(entry)

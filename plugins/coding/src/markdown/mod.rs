@@ -1,6 +1,7 @@
 //! Markdown plans: the importer, and the first and last task of the plan that it makes.
 
 mod approve;
+mod earlier;
 mod import;
 mod review;
 

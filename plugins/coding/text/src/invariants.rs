@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use pulldown_cmark::{Event, Options, Parser};
+
 use crate::handover::{Handover, MAX_TAG_BYTES};
 use crate::markdown::Document;
 use crate::reply::{self, Status, Verdict};
@@ -9,15 +11,16 @@ use crate::scopes::{self, MAX_SCOPES, Planned, Scope, Strategy};
 use crate::{baton, plan, task};
 
 /// A plan's tasks have ids of their own and follow their dependencies, or the error names a line
-/// of the text. CRLF and a byte order mark change nothing.
+/// of the text. Each open box is in a task or named by a warning. CRLF, a byte order mark and a
+/// resume change nothing.
 pub fn markdown_plan(text: &str) {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (document, from_windows) = (
         Document::parse(&text),
         Document::parse(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
     );
-    let found = plan::tasks(&document);
-    assert_eq!(found, plan::tasks(&from_windows));
+    let found = plan::read(&document, &[]);
+    assert_eq!(found, plan::read(&from_windows, &[]));
     assert_eq!(document.approach(), from_windows.approach());
     assert_eq!(document.based_on(), from_windows.based_on());
     assert!(
@@ -25,23 +28,43 @@ pub fn markdown_plan(text: &str) {
     );
     task::only_verifies(&text, &text);
 
-    let tasks = match found {
-        Ok(tasks) => tasks,
+    let plan = match found {
+        Ok(plan) => plan,
         Err(error) => return assert!((1..=text.lines().count().max(1)).contains(&error.line)),
     };
-    assert!(!tasks.is_empty());
-    let mut earlier = BTreeSet::new();
-    for task in tasks {
-        let id = plan::id(&task.number);
+    no_open_box_is_lost(&document, &plan);
+    let earlier = plan.tasks.iter().cloned().map(|plan::Task { id, title, text, .. }| {
+        plan::Earlier { id, title, text, has_work: true }
+    });
+    assert_eq!(plan::read(&document, &earlier.collect::<Vec<_>>()).as_ref(), Ok(&plan));
+
+    let mut ids = BTreeSet::new();
+    for (position, task) in plan.tasks.iter().enumerate() {
+        let (id, later) = (&task.id, &plan.tasks[position..]);
         assert!(id.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_')), "{id}");
-        assert!(task.depends_on.iter().all(|number| earlier.contains(&plan::id(number))));
-        assert!(earlier.insert(id));
+        assert!(later.iter().all(|other| !task.depends_on.contains(&other.number)));
+        assert!(ids.insert(id));
         assert!(!task.title.is_empty() && !task.title.contains('\n') && !task.tier.is_empty());
         assert!(!task.text.is_empty());
     }
 }
 
-/// An implementer's or a reviewer's reply is read only from its own words, and its last block wins.
+/// For the boxes that CommonMark finds.
+fn no_open_box_is_lost(document: &Document, plan: &plan::Plan) {
+    let events = Parser::new_ext(&document.source, Options::ENABLE_TASKLISTS).into_offset_iter();
+    for (_, place) in events.filter(|(event, _)| *event == Event::TaskListMarker(false)) {
+        let at = place.end - 1;
+        let holds_it = |task: &plan::Task| {
+            let span = task.spans.iter().find(|span| span.contains(&at));
+            span.is_some_and(|span| task.text.contains(&document.source[span.clone()]))
+        };
+        let is_named = plan.warnings.iter().any(|it| it.lines.contains(&document.line(at)));
+        assert!(is_named || plan.tasks.iter().any(holds_it), "line {}", document.line(at));
+    }
+}
+
+/// An implementer's or a reviewer's reply is read only from its own words, and nothing takes back
+/// a failure.
 pub fn status_and_verdict(text: &str) {
     let says = |word| text.to_ascii_lowercase().contains(word);
     match reply::verdict(text) {
@@ -75,7 +98,8 @@ pub fn scopes_and_baton(text: &str) {
 
     let acknowledged = format!("{text}\nscope 1 done");
     let handovers = [text, &acknowledged].map(|reply| Handover::parse(reply, 1));
-    assert!(handovers[1].is_some());
+    // Only a fence that the text leaves open can put the line after it in doubt.
+    assert!(handovers[1].is_some() || text.contains("```") || text.contains("~~~"));
     let seeded = baton::render("plan.md", &strategy, &[]);
     for handover in handovers.into_iter().flatten() {
         let Handover { detail, summary, anchors, concerns, instructions, .. } = &handover;
@@ -117,6 +141,10 @@ mod tests {
         \n### Task M.2 ¦\n### 3. ¦\n1. ¦\n2. ¦\n- [ ] ¦\n- [x] ¦\n   - ¦\n   - Depends on: ¦\
         Files: none¦**Based on:** ¦[a](b.md)¦[model: opus]¦[Model:¦]¦(task 1)¦1¦2¦1-3¦all¦, ¦é¦ ¦\t¦\
         \n```\n¦\n---\n¦> ¦**¦`¦\r¦\u{feff}¦<!--¦word";
+    /// How lines start. An open box is one with `[ ]` or `[-]`.
+    const LINES: &str = "- [ ] ¦- [ ] ¦- [x] ¦- [x] ¦* [-] ¦1. [ ] ¦2. [x] ¦- [ ] T001 ¦- [ ] 1.1 ¦\
+        -[ ] ¦> - [ ] ¦- ¦1. ¦2. [model: opus] ¦### Task 1: ¦### [x] Task 2: ¦### 3. ¦## ¦¦\
+        ## Tasks\n¦## Test Plan\n¦## Types\n¦- [ ] (task 1) ¦```\n¦```md\n¦---\n¦<div>¦\n¦<!-- ";
     const REPLY: &str = "\n**Status:** ¦\nVerdict: ¦\n## Status\n¦\nRequired Fixes:¦\nConcerns: ¦\
         \nQuestions:¦\nBlockers: ¦DONE¦DONE_WITH_CONCERNS¦NEEDS_CONTEXT¦BLOCKED¦PASS¦FAIL¦None¦ | ¦\
         \n```\n¦**¦\r¦ ¦é¦word";
@@ -136,6 +164,28 @@ mod tests {
         #[test]
         fn any_text_is_a_plan_or_an_error_with_its_line(text in text_of(PLAN)) {
             super::markdown_plan(&text);
+        }
+
+        #[test]
+        fn an_open_item_is_in_a_task_or_named_by_a_warning(
+            starts in proptest::collection::vec(
+                (select(&["", "", "", "  ", "    ", "\t"][..]), select(Vec::from_iter(LINES.split('¦')))),
+                1..14,
+            )
+        ) {
+            let line = |(place, (indent, start))| format!("{indent}{start}word{place}.\n");
+            let text: String = starts.into_iter().enumerate().map(line).collect();
+            super::markdown_plan(&text);
+            // A document that is refused loses nothing.
+            let Ok(plan) = super::plan::read(&super::Document::parse(&text), &[]) else {
+                return Ok(());
+            };
+            let is_open = |(line, _): &(&str, usize)| line.contains("[ ]") || line.contains("[-]");
+            for (line, number) in text.lines().zip(1..).filter(is_open) {
+                let word = line.rsplit(' ').next().unwrap();
+                let is_named = plan.warnings.iter().any(|it| it.lines.contains(&number));
+                prop_assert!(is_named || plan.tasks.iter().any(|it| it.text.contains(word)), "{line}");
+            }
         }
 
         #[test]

@@ -1,17 +1,26 @@
 //! A Markdown document as a flat list of blocks, without its code.
 
+pub(crate) mod checkbox;
+pub(crate) mod fences;
+
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+pub(crate) use self::checkbox::Mark;
 use crate::plan::task_heading;
 use crate::{after, after_words, one_line};
+
+const APPROACH: [&str; 3] = ["approach", "technical approach", "architecture"];
+const CONSTRAINTS: [&str; 2] = ["global constraints", "constraints"];
+const TYPES: [&str; 2] = ["types", "interfaces"];
 
 /// A parsed document.
 #[derive(Debug)]
 pub struct Document {
     /// Without a byte order mark, and with `\n` line ends.
-    source: String,
+    pub(crate) source: String,
+    line_starts: Vec<usize>,
     pub(crate) blocks: Vec<Block>,
 }
 
@@ -21,6 +30,9 @@ pub(crate) struct Block {
     pub kind: Kind,
     /// How many list items and quotes it lies in. An item does not lie in itself.
     pub depth: usize,
+    pub is_quoted: bool,
+    /// The box that an item or a heading starts with. It is no part of `text`.
+    pub mark: Option<Mark>,
     pub start: usize,
     /// For an item, this is past its sub-items.
     pub end: usize,
@@ -34,7 +46,7 @@ pub(crate) struct Block {
 pub(crate) enum Kind {
     Heading(usize),
     Paragraph,
-    Item { is_ordered: bool, ticked: Option<bool> },
+    Item { is_ordered: bool },
 }
 
 impl Block {
@@ -46,8 +58,27 @@ impl Block {
         }
     }
 
-    pub fn is_top_item(&self) -> bool {
-        self.depth == 0 && matches!(self.kind, Kind::Item { .. })
+    /// A heading's words, without its number.
+    fn title(&self) -> Option<String> {
+        self.level().map(|_| one_line(self.text.trim_start_matches(|c: char| !c.is_alphabetic())))
+    }
+
+    pub fn is_item(&self) -> bool {
+        matches!(self.kind, Kind::Item { .. })
+    }
+
+    pub fn is_box_item(&self) -> bool {
+        self.is_item() && self.mark.is_some()
+    }
+
+    /// The parser knows only `[ ]` and `[x]`, and only on items.
+    fn take_box_from_text(&mut self) {
+        if self.kind != Kind::Paragraph
+            && self.mark.is_none()
+            && let Some((mark, rest)) = checkbox::split(&self.text)
+        {
+            (self.mark, self.text) = (Some(mark), rest.trim_start().to_owned());
+        }
     }
 }
 
@@ -55,12 +86,14 @@ impl Document {
     /// Any text is a document.
     pub fn parse(text: &str) -> Self {
         let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Self { blocks: blocks(&source), source }
+        let breaks = source.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        Self { blocks: blocks(&source), line_starts, source }
     }
 
     /// What the plan says about its approach: that section, else its goal and constraints.
     pub fn approach(&self) -> Option<String> {
-        let section = self.section_text(&["approach", "technical approach", "architecture"]);
+        let section = self.section_text(&APPROACH);
         let labelled = self.blocks.iter().filter(|block| {
             let has = |label| labelled(&block.text, label).is_some();
             block.depth == 0 && ["goal", "architecture", "tech stack"].into_iter().any(has)
@@ -69,13 +102,13 @@ impl Document {
             Some(section) => vec![section],
             None => labelled.map(|block| self.slice(block.start, block.end)).collect(),
         };
-        parts.extend(self.section_text(&["global constraints", "constraints"]));
+        parts.extend(self.section_text(&CONSTRAINTS));
         (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 
     /// A plan's section on types and interfaces.
     pub fn types(&self) -> Option<&str> {
-        self.section_text(&["types", "interfaces"])
+        self.section_text(&TYPES)
     }
 
     /// A PRD's section of requirements.
@@ -100,29 +133,53 @@ impl Document {
         self.heading(titles).map(|index| index + 1..self.end_of_section(index))
     }
 
+    /// Like [`Self::section`], with each later section that has the same title.
+    pub(crate) fn sections(&self, titles: &[&str]) -> Vec<Range<usize>> {
+        let Some(first) = self.heading(titles) else { return Vec::new() };
+        let title = |index: usize| self.blocks[index].title().map(|it| it.to_lowercase());
+        let mut sections: Vec<Range<usize>> = Vec::new();
+        for index in (first..self.blocks.len()).filter(|&index| title(index) == title(first)) {
+            if sections.last().is_none_or(|last| last.end <= index) {
+                sections.push(index + 1..self.end_of_section(index));
+            }
+        }
+        sections
+    }
+
+    /// The blocks of the sections that every agent is given, with their headings.
+    pub(crate) fn shared_sections(&self) -> impl Iterator<Item = Range<usize>> {
+        let titles = [&APPROACH[..], &CONSTRAINTS, &TYPES];
+        titles.into_iter().filter_map(|titles| self.section_before_tasks(titles))
+    }
+
     fn section_text(&self, titles: &[&str]) -> Option<&str> {
+        let section = self.section_before_tasks(titles)?;
+        let text = self.slice(self.blocks[section.start].end, self.offset(section.end));
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    fn section_before_tasks(&self, titles: &[&str]) -> Option<Range<usize>> {
         let index = self.heading(titles)?;
         // Tasks may follow at a lower level, with no heading of their own above them.
         let whole = index + 1..self.end_of_section(index);
         let first_task = whole.clone().find(|&at| task_heading(&self.blocks[at]).is_some());
-        let text = self.slice(self.blocks[index].end, self.offset(first_task.unwrap_or(whole.end)));
-        Some(text).filter(|text| !text.is_empty())
+        Some(index..first_task.unwrap_or(whole.end))
     }
 
     /// A whole title wins over one that goes on, such as "Types & Interfaces".
     fn heading(&self, titles: &[&str]) -> Option<usize> {
         let find = |title: &str, may_go_on: bool| {
-            self.blocks.iter().position(|block| {
-                let Some(level) = block.level() else { return false };
-                let text = one_line(&block.text);
-                after_words(text.trim_start_matches(|c: char| !c.is_alphabetic()), title)
-                    .is_some_and(|rest| {
-                        let is_document_title = level == 1 && block.start == self.offset(0);
-                        rest.is_empty() || (may_go_on && !is_document_title)
-                    })
-            })
+            (0..self.blocks.len()).find(|&index| self.has_title(index, title, may_go_on))
         };
         titles.iter().find_map(|title| find(title, false).or_else(|| find(title, true)))
+    }
+
+    /// The document's own title never counts as one that goes on.
+    pub(crate) fn has_title(&self, index: usize, title: &str, may_go_on: bool) -> bool {
+        let block = &self.blocks[index];
+        let is_document_title = index == 0 && block.level() == Some(1);
+        let fits = |rest: &str| rest.is_empty() || (may_go_on && !is_document_title);
+        block.title().is_some_and(|text| after_words(&text, title).is_some_and(fits))
     }
 
     /// The first block after `index` that is a heading of the same rank or higher.
@@ -140,13 +197,24 @@ impl Document {
 
     /// The source as written, without a rule at its end.
     pub(crate) fn slice(&self, start: usize, end: usize) -> &str {
-        let text = self.source.get(start..end).unwrap_or_default().trim();
-        text.strip_suffix("\n\n---").unwrap_or(text)
+        &self.source[self.span(start, end)]
+    }
+
+    /// Where [`Self::slice`] lies.
+    pub(crate) fn span(&self, start: usize, end: usize) -> Range<usize> {
+        let Some(whole) = self.source.get(start..end) else { return 0..0 };
+        let (start, text) = (end - whole.trim_start().len(), whole.trim());
+        start..start + text.strip_suffix("\n\n---").unwrap_or(text).len()
     }
 
     /// Counts from 1.
     pub(crate) fn line(&self, offset: usize) -> usize {
-        self.source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+        self.line_starts.partition_point(|&start| start <= offset)
+    }
+
+    /// Each line of the source, with where it starts.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.line_starts.iter().copied().zip(self.source.lines())
     }
 
     pub(crate) fn last_line(&self) -> usize {
@@ -166,9 +234,9 @@ pub(crate) fn field<'a>(blocks: &'a [Block], labels: &[&str]) -> Option<(&'a Blo
             return Some((block, value));
         }
         let depth = block.depth + usize::from(block.kind != Kind::Paragraph);
-        let below = blocks[index + 1..].iter().take_while(|item| {
-            item.depth >= depth && matches!(item.kind, Kind::Item { ticked: None, .. })
-        });
+        let below = blocks[index + 1..]
+            .iter()
+            .take_while(|item| item.depth >= depth && item.is_item() && item.mark.is_none());
         Some((block, below.map(|item| one_line(&item.text)).collect::<Vec<_>>().join(", ")))
     })
 }
@@ -178,15 +246,14 @@ fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     after(line.trim_start_matches([' ', '-', '*']), label)?.trim_start().strip_prefix(':')
 }
 
-fn starts_with_label(line: &str) -> bool {
+pub(crate) fn starts_with_label(line: &str) -> bool {
     let is_words = |label: &str| label.chars().all(|c| c.is_alphabetic() || " -*".contains(c));
     line.split_once(':').is_some_and(|(label, _)| label.len() <= 20 && is_words(label))
 }
 
 fn blocks(source: &str) -> Vec<Block> {
-    let options = Options::ENABLE_TASKLISTS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    let mut reader = Reader::default();
-    for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
+    let (source, mut reader) = (for_parser(source), Reader::default());
+    for (event, range) in Parser::new_ext(&source, Options::ENABLE_TASKLISTS).into_offset_iter() {
         match event {
             Event::Start(tag) => reader.start(tag, range),
             Event::End(tag) => reader.end(tag),
@@ -197,7 +264,29 @@ fn blocks(source: &str) -> Vec<Block> {
             _ => {}
         }
     }
+    reader.blocks.iter_mut().for_each(Block::take_box_from_text);
     reader.blocks
+}
+
+/// `source` without its front matter and inner fences, and with all else at the same offset.
+fn for_parser(source: &str) -> String {
+    let mut text = source.to_owned();
+    for fence in fences::inner(source).unwrap_or_default() {
+        text.replace_range(fence..=fence, "'");
+    }
+    if let Some(end) = end_of_front_matter(source) {
+        text.replace_range(..end, &"\n".repeat(end));
+    }
+    text
+}
+
+/// The parser's own option would also hide whatever stands between two rules further down.
+fn end_of_front_matter(source: &str) -> Option<usize> {
+    let rest = source.strip_prefix("---\n")?;
+    let (key, _) = rest.trim_start().split_once(':')?;
+    let is_key = key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    let ends = ["\n---", "\n..."].into_iter().filter_map(|end| Some(rest.find(end)? + end.len()));
+    ends.min().filter(|_| is_key).map(|end| source.len() - rest.len() + end)
 }
 
 #[derive(Default)]
@@ -206,6 +295,7 @@ struct Reader {
     /// For each list around the current place, whether it is ordered.
     lists: Vec<bool>,
     depth: usize,
+    quotes: usize,
     is_in_code: bool,
     /// Whether text still belongs to the last block.
     is_open: bool,
@@ -219,11 +309,13 @@ impl Reader {
             Tag::List(first_number) => self.lists.push(first_number.is_some()),
             Tag::Item => {
                 let is_ordered = self.lists.last() == Some(&true);
-                self.open(Kind::Item { is_ordered, ticked: None }, range);
+                self.open(Kind::Item { is_ordered }, range);
                 self.depth += 1;
             }
-            Tag::BlockQuote(_) => (self.depth, self.is_open) = (self.depth + 1, false),
-            Tag::CodeBlock(_) | Tag::MetadataBlock(_) => self.is_in_code = true,
+            Tag::BlockQuote(_) => {
+                (self.depth, self.quotes, self.is_open) = (self.depth + 1, self.quotes + 1, false);
+            }
+            Tag::CodeBlock(_) => self.is_in_code = true,
             Tag::Link { dest_url, .. } => {
                 if let Some(last) = self.blocks.last_mut().filter(|_| self.is_open) {
                     last.links.push((last.text.len(), dest_url.to_string()));
@@ -236,8 +328,9 @@ impl Reader {
     fn end(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::List(_) => _ = self.lists.pop(),
-            TagEnd::Item | TagEnd::BlockQuote(_) => self.depth = self.depth.saturating_sub(1),
-            TagEnd::CodeBlock | TagEnd::MetadataBlock(_) => self.is_in_code = false,
+            TagEnd::Item => self.depth -= 1,
+            TagEnd::BlockQuote(_) => (self.depth, self.quotes) = (self.depth - 1, self.quotes - 1),
+            TagEnd::CodeBlock => self.is_in_code = false,
             TagEnd::Paragraph | TagEnd::Heading(_) => {}
             _ => return,
         }
@@ -246,7 +339,8 @@ impl Reader {
 
     fn open(&mut self, kind: Kind, Range { start, end }: Range<usize>) {
         let (depth, text, links) = (self.depth, String::new(), Vec::new());
-        self.blocks.push(Block { kind, depth, start, end, text, links });
+        let is_quoted = self.quotes > 0;
+        self.blocks.push(Block { kind, depth, is_quoted, mark: None, start, end, text, links });
         self.is_open = true;
     }
 
@@ -263,8 +357,8 @@ impl Reader {
     }
 
     fn tick(&mut self, is_ticked: bool) {
-        if let Some(Block { kind: Kind::Item { ticked, .. }, .. }) = self.blocks.last_mut() {
-            *ticked = Some(is_ticked);
+        if let Some(item) = self.blocks.last_mut().filter(|block| block.is_item()) {
+            item.mark = Some(if is_ticked { Mark::Ticked } else { Mark::Open });
         }
     }
 }

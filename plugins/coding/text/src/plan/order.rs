@@ -1,28 +1,68 @@
 //! Which tasks come before which.
 
 use super::Task;
+use super::find::{DEPENDS_ON, Entry};
+use super::names::{By, Named, Names};
+use crate::markdown::{Block, field};
 use crate::task::starts_with_none;
 
-/// The positions that a `Depends on` field names, or what it names that is no task.
-pub fn dependencies(stated: &str, own: usize, numbers: &[&str]) -> Result<Vec<usize>, String> {
+/// What the entry at `own` depends on, or what its first `Depends on` field names that is no task.
+pub fn dependencies<'a>(
+    blocks: &'a [Block],
+    own: usize,
+    names: &Names,
+) -> Result<Vec<(&'a Block, Named)>, (&'a Block, String)> {
+    let mut found = Vec::new();
+    if let Some((block, stated)) = field(blocks, &DEPENDS_ON) {
+        let stated = in_field(&stated, own, names).map_err(|unknown| (block, unknown))?;
+        found.extend(stated.into_iter().map(|named| (block, named)));
+    }
+    // The fields of its steps, and remarks such as "(depends on T012)", may be mere prose.
+    for (index, block) in blocks.iter().enumerate() {
+        let stated = field(&blocks[index..=index], &["depends on"]).map(|(_, it)| it);
+        let stated = stated.and_then(|it| in_field(&it, own, names).ok()).unwrap_or_default();
+        let text = block.text.to_lowercase();
+        let remark = text.split("(depends on").nth(1).and_then(|rest| rest.split(')').next());
+        let remarked = remark.filter(|it| !it.trim_start().starts_with(|c: char| c.is_numeric()));
+        let remarked = names.in_list(remarked.unwrap_or_default()).into_iter().flatten();
+        let others = stated.into_iter().chain(remarked).filter(|it| it.position != own);
+        found.extend(others.map(|named| (block, named)));
+    }
+    found.retain(|(_, named)| named.position != own || named.by != By::Step);
+    Ok(found)
+}
+
+fn in_field(stated: &str, own: usize, names: &Names) -> Result<Vec<Named>, String> {
     if starts_with_none(stated) {
         return Ok(Vec::new());
     }
     let stated = without_remarks(&stated.to_lowercase());
-    let mut found = Vec::new();
-    for position in named(&stated, numbers) {
-        let position = position?;
-        if !found.contains(&position) {
-            found.push(position);
-        }
-    }
+    let found = names.in_list(&stated).into_iter().collect::<Result<Vec<_>, _>>()?;
     let says = |word| stated.split_whitespace().any(|it| it.trim_end_matches('.') == word);
     match found.as_slice() {
-        [] if says("all") || says("everything") => Ok((0..own).collect()),
-        [] if says("previous") => Ok(own.checked_sub(1).into_iter().collect()),
+        [] if says("all") || says("everything") => Ok((0..own).map(Named::at).collect()),
+        [] if says("previous") => Ok(own.checked_sub(1).map(Named::at).into_iter().collect()),
         [] => Err(stated.trim().to_owned()),
         _ => Ok(found),
     }
+}
+
+/// The positions that `own` must follow, each once. A ticked entry stands for the boxes within it
+/// too. No entry waits for one that it lies in, or that lies in it.
+pub fn with_steps(named: impl Iterator<Item = usize>, own: usize, entries: &[Entry]) -> Vec<usize> {
+    let holds = |outer: usize, inner: usize| {
+        outer != inner && entries[outer].blocks.contains(&entries[inner].blocks.start)
+    };
+    let mut found = Vec::new();
+    for named in named.filter(|&named| !holds(named, own) && !holds(own, named)) {
+        let steps = (named + 1..entries.len()).take_while(|&step| holds(named, step));
+        for position in std::iter::once(named).chain(steps) {
+            if !found.contains(&position) {
+                found.push(position);
+            }
+        }
+    }
+    found
 }
 
 /// Leaves out what is in brackets or follows a long dash, since that may hold other numbers.
@@ -32,29 +72,6 @@ fn without_remarks(text: &str) -> String {
     let first = pieces.next().unwrap_or_default();
     let rest = pieces.map(|piece| piece.split_once(')').map_or("", |(_, after)| after));
     [first].into_iter().chain(rest).collect()
-}
-
-/// Each task in a list such as `tasks 1, 3-5 and m.1`, or the number of one that does not exist.
-pub fn named(list: &str, numbers: &[&str]) -> Vec<Result<usize, String>> {
-    let position = |word: &str| {
-        let find = |word: &str| numbers.iter().position(|it| it.eq_ignore_ascii_case(word));
-        find(word).or_else(|| find(word.strip_prefix("task").or(word.strip_prefix('t'))?))
-    };
-    let list = list.replace("task-", "task ").replace(['-', '–'], " to ").replace("..", " to ");
-    let words = list.split(|c: char| !c.is_alphanumeric() && c != '.');
-    let (mut found, mut is_range) = (Vec::<Result<usize, String>>::new(), false);
-    for word in words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()) {
-        match (position(word), found.last()) {
-            (Some(last), Some(&Ok(first))) if is_range && first < last => {
-                found.extend((first + 1..=last).map(Ok));
-            }
-            (Some(position), _) => found.push(Ok(position)),
-            _ if word.contains(|c: char| c.is_ascii_digit()) => found.push(Err(word.to_owned())),
-            _ => {}
-        }
-        is_range = word == "to" || word == "through" || (is_range && word == "task");
-    }
-    found
 }
 
 /// Moves a task back only as far as its dependencies demand. Fails with one that is in a circle.
