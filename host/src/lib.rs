@@ -19,6 +19,7 @@ mod backend;
 mod capability;
 mod cli;
 mod config;
+mod difference;
 mod digest;
 mod duration;
 mod engine;

@@ -166,7 +166,7 @@ fn events_are_json_lines_and_a_resume_adds_to_them() {
         event["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
         [&event["event"], &event["status"]].map(|it| it.as_str().unwrap_or_default()).join(" ")
     };
-    let expected = "started , attempt_started , task_ended pending, ended paused, started , \
+    let expected = "started , attempt_started , task_ended pending, ended paused, notice , started , \
                     attempt_started , attempt_ended , instance_ended completed, \
                     task_ended completed, ended completed";
     assert_eq!(events.iter().map(told).collect::<Vec<_>>().join(", "), expected);

@@ -15,7 +15,10 @@ use crate::engine::{self, Conclusion, Earlier, Machine, Request, Source};
 use crate::event::Audience;
 use crate::halt::Halt;
 use crate::plan;
-use crate::workspace::journal::Flags;
+use crate::workspace::journal::{self, Flags};
+
+/// Leaves the journal room for the 128 levels that a plan can put around an input.
+const MAX_INPUT_DEPTH: usize = journal::MAX_DEPTH - 128;
 
 /// Sets up one run. Each method does what the command line's flag of that name does.
 ///
@@ -63,6 +66,7 @@ impl Runner {
     }
 
     /// Continues the run in `workspace`, with the settings that it had and any new ones.
+    /// `last` stands for the project's newest unfinished run.
     pub fn resume(workspace: impl Into<PathBuf>) -> Self {
         Self::new(Subject::Earlier(workspace.into()))
     }
@@ -133,7 +137,8 @@ impl Runner {
         self
     }
 
-    /// Takes unchanged instances' results from the run in this workspace.
+    /// Takes unchanged instances' results from the run in this workspace. `last` stands for this
+    /// plan's newest run that has results.
     pub fn reuse(mut self, workspace: impl Into<PathBuf>) -> Self {
         self.flags.reuse = Some(workspace.into());
         self
@@ -214,6 +219,12 @@ impl Runner {
             self.flags.budget_usd.is_none_or(|usd| usd.is_finite() && usd >= 0.0),
             "`budget_usd` is no amount of money; give one such as 2.5"
         );
+        for (name, value) in &self.flags.inputs {
+            ensure!(
+                plan::depth(value) <= MAX_INPUT_DEPTH,
+                "the input `{name}` is nested more than {MAX_INPUT_DEPTH} deep; give it as text"
+            );
+        }
         let mut machine = Machine { owns_process: false, ..Machine::current()? };
         if let Some(environment) = self.environment.take() {
             machine.environment = environment;
@@ -245,7 +256,7 @@ impl Runner {
             }
             Subject::Earlier(path) => {
                 let root = project_root.as_deref();
-                let path = machine.find_run(&path, root)?;
+                let path = machine.find_run_to_resume(&path, root, &*audience)?;
                 let earlier = Earlier::lock(machine, &path, root, flags, &*audience)?;
                 earlier.resume(machine, &answers, audience, halt).await
             }

@@ -144,6 +144,17 @@ impl Tier {
         Description { backend, model, read_only_paths }
     }
 
+    /// Where its replies come from: the API's address, or the program and its arguments.
+    pub fn source(&self) -> impl Serialize {
+        let Settings { base_url, command, args, .. } = &self.settings;
+        (base_url, command, args)
+    }
+
+    /// The variables that may hold its key.
+    pub fn key_variables(&self) -> impl Iterator<Item = &str> {
+        self.settings.key_variables()
+    }
+
     /// Whether its calls come with a cost, which a budget in dollars needs.
     pub fn gives_cost(&self) -> bool {
         self.settings.backend == Backend::ClaudeCode || self.settings.usd_per_mtok.is_some()

@@ -7,18 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::metering::usage_for_plugin;
-use super::tape::Tape;
+use super::tape::{Server, Tape};
 use super::{Call, Fatal, Fault, Problem, from_json, to_value};
 use crate::backend::{self, FailureKind, Job, Usage};
 use crate::grant::{Denial, Grant, Grants, Paths, SECRET_GLOBS};
-use crate::plugin::Role;
+use crate::plugin::{AGENT_LOOP, Role};
 use crate::sandbox::Outcome;
 use crate::sync::Mutex;
 use crate::workspace::journal::{Kind, Line};
 use crate::workspace::report::Notes;
 use crate::workspace::{ARTEFACTS, runs};
-
-const AGENT_LOOP: &str = "agent-loop";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Said {
@@ -98,12 +96,17 @@ impl Call {
             format!("{}/{}", tape.position().call, tape.position().ordinal)
         };
         if self.uses_program(tier) {
-            self.effect_via(Kind::AgentProgram, self.via(tier), request, |_| {
+            self.give_secrets_of_tier(Kind::AgentProgram, tier, &request);
+            let server = Server { via: self.via(tier), plugin: None };
+            self.effect_via(Kind::AgentProgram, server, request, |_| {
                 self.run_program(prompt, tier, &options)
             })
             .await
         } else {
-            self.effect(Kind::AgentLoop, request, |scope| {
+            self.give_secrets_of_tier(Kind::AgentLoop, tier, &request);
+            let plugin = self.attempt.engine.plugins().load(Role::Skill, AGENT_LOOP).await;
+            let server = Server { via: None, plugin: plugin.ok().map(|it| it.version.current()) };
+            self.effect_via(Kind::AgentLoop, server, request, |scope| {
                 self.run_loop(prompt, tier, &options, scope, name)
             })
             .await

@@ -37,9 +37,10 @@ impl Call {
             }
             self.require(&need)?;
             let value = self.services.environment.get(name).cloned();
-            value
-                .iter()
-                .for_each(|value| self.services.portable.hide(name, value, Secrecy::Variable));
+            if let Some(value) = &value {
+                self.services.portable.hide(name, value, Secrecy::Variable);
+                self.attempt.trace.given.add(name, value);
+            }
             Ok(value)
         })
         .await

@@ -64,7 +64,7 @@ impl Fatal {
 }
 
 impl Call {
-    /// The error for the report, unless the plugin was stopped through no fault of its own.
+    /// The error, unless the plugin was stopped through no fault of its own.
     pub fn blame(&self, fault: Fault) -> Result<String, Stop> {
         let did = match fault {
             Fault::Problem(problem) => format!("failed: {}", problem.message),
@@ -72,7 +72,7 @@ impl Call {
             Fault::Fatal(Fatal::Stop(stop)) => return Err(stop),
         };
         let words = self.last_words().map(|it| format!("; its log ends: {it}")).unwrap_or_default();
-        Ok(self.presentable(format!("`{}` {did}{words}", self.plugin.name)))
+        Ok(self.message(format!("`{}` {did}{words}", self.plugin.name)))
     }
 
     /// A trap says nothing of its cause, but a panic or a stack trace ends the log.

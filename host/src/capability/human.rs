@@ -41,13 +41,13 @@ impl Call {
             id: self.question_id(),
             task: identity.label.clone(),
             text: mask(text),
-            choices: choices.into_iter().map(mask).collect(),
+            choices: choices.iter().cloned().map(mask).collect(),
         };
         // The label is left out: it changes when an item is added before this one.
         let request =
             json!({ "id": question.id, "text": question.text, "choices": question.choices });
         let given = given.map(str::to_owned).or_else(|| self.answer_given(&request));
-        self.effect(Kind::Question, &request, |_| async {
+        let answer = self.effect(Kind::Question, &request, |_| async {
             let answer = match given {
                 Some(given) => Some(given),
                 None if self.services.audience.is_present() => {
@@ -59,15 +59,17 @@ impl Call {
                 self.services.questions.lock().push(question.clone());
                 Stop::Unanswered.into()
             })
-        })
-        .await
+        });
+        let answer = answer.await?;
+        // The user chose among masked choices.
+        let chosen = question.choices.iter().zip(choices).find(|(shown, _)| **shown == answer);
+        Ok(chosen.map_or(answer, |(_, choice)| choice))
     }
 
     /// What `--answer` said to this question.
     fn answer_given(&self, request: &Value) -> Option<String> {
         let portable = &self.services.portable;
-        let digest =
-            request_digest(Kind::Question, &portable.encode_effect(request.clone()).to_string());
+        let digest = request_digest(Kind::Question, &portable.encode(request.clone()).to_string());
         let answer = self.services.history.as_ref()?.answer(digest)?;
         portable.decode(answer.into()).as_str().map(str::to_owned)
     }

@@ -38,7 +38,7 @@ impl Call {
     }
 
     pub(super) fn via(&self, tier: &str) -> Option<Via> {
-        Some(Via { tier: tier.to_owned(), model: self.services.models.tier(tier).ok()?.describe() })
+        self.services.via(tier)
     }
 
     pub(super) async fn reserve(
@@ -84,8 +84,7 @@ impl Call {
             FailureKind::Refused => "refused",
             FailureKind::Failed => "failed",
         };
-        Err(Problem::new(code, self.presentable(format!("tier `{tier}`: {}", failure.message)))
-            .into())
+        Err(Problem::new(code, self.message(format!("tier `{tier}`: {}", failure.message))).into())
     }
 
     /// It keeps its job slot, so that little else starts meanwhile.

@@ -9,6 +9,7 @@ mod content;
 mod context;
 mod fault;
 mod files;
+mod given;
 mod http;
 mod human;
 mod metering;
@@ -30,6 +31,7 @@ pub use budget::Budget;
 pub use content::Content;
 pub use fault::{Fatal, Fault, Problem, from_json};
 pub use files::{Entry, Guard, View, WriteRequest};
+pub use given::Given;
 pub use http::HttpRequest;
 pub use model::Conversation;
 pub use script::{Script, Scripted};
@@ -84,7 +86,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// The same attempt, with a trace of its own.
+    /// The same attempt, with a log of its own.
     pub fn share(&self) -> Self {
         Self {
             identity: Arc::clone(&self.identity),
@@ -94,8 +96,8 @@ impl Attempt {
             schemas: self.schemas.clone(),
             seat: Arc::clone(&self.seat),
             engine: Arc::clone(&self.engine),
+            trace: Trace { given: Arc::clone(&self.trace.given), ..Trace::default() },
             processes: Arc::clone(&self.processes),
-            trace: Trace::default(),
             ..*self
         }
     }
@@ -107,7 +109,9 @@ pub struct Trace {
     pub log: Mutex<Vec<u8>>,
     pub has_scratch: AtomicBool,
     /// Once one call has left the record, what later calls recorded no longer holds.
-    is_live: AtomicBool,
+    pub is_live: AtomicBool,
+    pub may_have_changed_things: AtomicBool,
+    pub given: Arc<Given>,
 }
 
 /// What a call needs from the engine that runs its task.
@@ -199,7 +203,12 @@ impl Call {
 
     /// `text` as it may be stored or shown.
     pub fn presentable(&self, text: String) -> String {
-        text::clip(&self.services.portable.mask(text), MAX_MESSAGE_BYTES).into_owned()
+        self.services.presentable(text)
+    }
+
+    /// An error or a reason, as a policy and the next attempt get it.
+    pub fn message(&self, text: String) -> String {
+        text::clip(&self.attempt.trace.given.mask(text).0, MAX_MESSAGE_BYTES).into_owned()
     }
 
     fn require(&self, need: &Grant) -> Result<(), Problem> {
@@ -217,9 +226,9 @@ impl Call {
     }
 
     fn show_activity(&self, text: &str) {
-        let line = self.services.portable.mask(text.lines().next().unwrap_or_default().to_owned());
-        let (instance, text) =
-            (self.attempt.identity.label.clone(), text::clip(&line, 200).into_owned());
+        let masked = self.services.portable.mask(text.to_owned());
+        let text = text::clip(masked.lines().next().unwrap_or_default(), 200).into_owned();
+        let instance = self.attempt.identity.label.clone();
         self.services.audience.observe(Event::Activity { instance, text });
     }
 }

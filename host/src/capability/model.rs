@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::metering::usage_for_plugin;
+use super::tape::Server;
 use super::{Call, Fatal, Fault, Problem, from_json};
 use crate::backend::{self, FailureKind, ToolSpec, Turn, UserTurn};
 use crate::workspace::journal::Kind;
@@ -52,10 +53,10 @@ impl Call {
         let request = json!({ "tier": open.tier, "opening": open.opening, "turn": turn });
         open.history.push_user(turn).map_err(misused)?;
 
+        self.give_secrets_of_tier(Kind::Model, &open.tier, &request);
+        let server = Server { via: self.via(&open.tier), plugin: None };
         let reply: Turn = self
-            .effect_via(Kind::Model, self.via(&open.tier), request, |_| {
-                self.next_turn(&open.tier, &open.history)
-            })
+            .effect_via(Kind::Model, server, request, |_| self.next_turn(&open.tier, &open.history))
             .await?;
         open.opening = None;
         open.history.push_assistant(&reply);

@@ -1,6 +1,6 @@
 //! What all calls of one run share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,12 +13,14 @@ use super::files::Guard;
 use super::http::Clients;
 use super::script::Script;
 use crate::backend::Models;
+use crate::digest::Digest;
 use crate::event::{Audience, Event, Question};
 use crate::halt::{Halt, Stop};
 use crate::subprocess::Supervisor;
 use crate::sync::Mutex;
+use crate::text;
 use crate::workspace::history::History;
-use crate::workspace::journal::{Entry, Flags, Journal, Line, Portable, Stored};
+use crate::workspace::journal::{Entry, Flags, Journal, Line, Lost, Portable, Stored, Via};
 use crate::workspace::{ARTEFACTS, Workspace};
 
 pub struct Services {
@@ -43,6 +45,8 @@ pub struct Services {
     pub audience: Arc<dyn Audience>,
     /// Those that found nobody to answer them.
     pub questions: Mutex<Vec<Question>>,
+    /// The paths that this launch has read, as plugins named them.
+    pub files_read: Mutex<BTreeSet<String>>,
 }
 
 impl Services {
@@ -72,9 +76,26 @@ impl Services {
         self.stored(self.journal.blobs.keep(Stored::of(self.portable.encode(value))))
     }
 
-    /// Gives back a value that `history` holds.
+    /// Gives back a value that `history` holds, even if a secret in it is lost.
     pub fn load(&self, history: &History, stored: &Stored) -> Result<Value, Stop> {
         Ok(self.portable.decode(self.stored(history.blobs.load(stored))?))
+    }
+
+    /// Gives back exactly the value that `history` holds, if that can be done.
+    pub fn restore(&self, history: &History, stored: &Stored) -> Result<Result<Value, Lost>, Stop> {
+        Ok(self.portable.restore(self.stored(history.blobs.load(stored))?))
+    }
+
+    /// `text` as it may be stored or shown.
+    pub fn presentable(&self, text: String) -> String {
+        text::clip(&self.portable.mask(text), super::MAX_MESSAGE_BYTES).into_owned()
+    }
+
+    /// What a tier stands for now.
+    pub fn via(&self, name: &str) -> Option<Via> {
+        let tier = self.models.tier(name).ok()?;
+        let source = Some(Digest::of(self.portable.fingerprint(to_value(tier.source()))));
+        Some(Via { tier: name.to_owned(), model: tier.describe(), source })
     }
 
     /// Where a plugin's path leads, if no link is in the way.

@@ -6,15 +6,18 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::{Attempt, Call, Fatal, Fault, Problem, Script, Services, to_value};
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::plugin::Role;
-use crate::text;
 use crate::workspace::history::PastEffect;
-use crate::workspace::journal::{Effect, Entry, Kind, Line, Position, Request, Stored, Via};
+use crate::workspace::journal::{
+    Effect, Entry, Kind, Line, Position, Request, Stored, Via, read_json,
+};
 use crate::workspace::report::Notes;
+use crate::{difference, text};
 
 /// Where one call is in its sequence of effects.
 #[derive(Debug)]
@@ -31,9 +34,17 @@ pub struct Tape {
     journalled_bytes: u64,
 }
 
+/// What answers an effect, where that is not the host itself.
+#[derive(Default)]
+pub struct Server {
+    pub via: Option<Via>,
+    pub plugin: Option<Digest>,
+}
+
 /// How an effect is to be done.
 enum Step {
-    Recorded(Option<Stored>, Box<Notes>),
+    /// A secret has no recorded result, and is read again.
+    Recorded(Option<Value>, Box<Notes>),
     /// With the `began` line of an earlier try that it continues.
     Live(Option<Line>),
 }
@@ -96,14 +107,14 @@ impl Call {
         T: Serialize + DeserializeOwned,
         F: Future<Output = Result<T, Fault>>,
     {
-        self.effect_via(kind, None, request, perform).await
+        self.effect_via(kind, Server::default(), request, perform).await
     }
 
     /// An [effect](Self::effect) that goes to a model.
     pub(super) async fn effect_via<T, F>(
         &self,
         kind: Kind,
-        via: Option<Via>,
+        server: Server,
         request: impl Serialize,
         perform: impl FnOnce(Line) -> F,
     ) -> Result<T, Fault>
@@ -114,11 +125,11 @@ impl Call {
         if let Some((script, name)) = self.services.script.as_ref().zip(Script::name_of(kind)) {
             return self.scripted(script, name, to_value(request));
         }
-        let (request, json) = self.next_request(kind, via, request)?;
-        let continued = match self.consult_record(&request)? {
-            Step::Recorded(Some(result), notes) => {
-                return self.recorded(&result, *notes);
-            }
+        let changes = &self.attempt.trace.may_have_changed_things;
+        changes.fetch_or(kind.may_change_things(), Ordering::Relaxed);
+        let (request, json) = self.next_request(kind, server, request)?;
+        let continued = match self.consult_record(&request, &json)? {
+            Step::Recorded(Some(result), notes) => return self.recorded(result, *notes),
             Step::Recorded(None, _) => {
                 let result = perform(0).await;
                 self.keep_effect_notes();
@@ -160,7 +171,7 @@ impl Call {
     fn next_request(
         &self,
         kind: Kind,
-        via: Option<Via>,
+        Server { via, plugin }: Server,
         request: impl Serialize,
     ) -> Result<(Request, String), Fatal> {
         let at = self.tape.lock().next.clone();
@@ -173,11 +184,11 @@ impl Call {
         }
         let (request, json) = self.store_effect_value(request)?;
         let digest = request_digest(kind, &json);
-        Ok((Request { at, kind, digest, request, via }, json))
+        Ok((Request { at, kind, digest, request, via, plugin }, json))
     }
 
     fn store_effect_value(&self, value: impl Serialize) -> Result<(Stored, String), Fatal> {
-        let (stored, json) = Stored::of(self.services.portable.encode_effect(to_value(value)));
+        let (stored, json) = Stored::of(self.services.portable.encode(to_value(value)));
         let (mut tape, limit) = (self.tape.lock(), self.limits().journal_size);
         tape.journalled_bytes += json.len() as u64;
         if tape.journalled_bytes > limit.0 {
@@ -190,13 +201,17 @@ impl Call {
     }
 
     /// Moves the tape on by one effect, and says whether the record still holds for it.
-    fn consult_record(&self, request: &Request) -> Result<Step, Stop> {
+    fn consult_record(&self, request: &Request, json: &str) -> Result<Step, Stop> {
         let mut tape = self.tape.lock();
         let past = tape.past.pop_front();
+        let difference = match &past {
+            Some(past) => self.difference(&past.request, request, json)?,
+            None => None,
+        };
         let step = if self.services.replaying {
-            self.replay_step(request, past)?
+            self.replay_step(request, past, difference)?
         } else {
-            self.resume_step(&mut tape, request, past)?
+            self.resume_step(&mut tape, request, past, difference.is_some())?
         };
         if matches!(step, Step::Live(_)) && !self.services.replaying {
             self.attempt.trace.is_live.store(true, Ordering::Relaxed);
@@ -206,19 +221,40 @@ impl Call {
         Ok(step)
     }
 
+    /// Where a request differs from the recorded one. The same text is recorded differently when
+    /// other secrets are known, so digests alone cannot tell.
+    fn difference(
+        &self,
+        past: &Request,
+        now: &Request,
+        json: &str,
+    ) -> Result<Option<String>, Stop> {
+        let (services, Some(history)) = (&self.services, &self.services.history) else {
+            return Ok(None);
+        };
+        if past.digest == now.digest {
+            return Ok(None);
+        }
+        let was = services.load(history, &past.request)?;
+        let is = services.portable.decode(read_json(json.as_bytes()).unwrap_or_default());
+        let shown = |value: &Value| services.portable.mask(value.to_string());
+        Ok((past.kind != now.kind || was != is)
+            .then(|| difference::between(&shown(&was), &shown(&is))))
+    }
+
     fn resume_step(
         &self,
         tape: &mut Tape,
         request: &Request,
         past: Option<PastEffect>,
+        differs: bool,
     ) -> Result<Step, Stop> {
+        let model = |request: &Request| request.via.clone().map(|via| (via.tier, via.model));
         let Some(past) = past else { return Ok(Step::Live(None)) };
         let (why, continued) = match past.ended {
-            _ if past.request.digest != request.digest => {
-                ("it asks for something other than the record holds", None)
-            }
+            _ if differs => ("it asks for something other than the record holds", None),
             // One model cannot go on with another's conversation.
-            _ if request.kind == Kind::Model && past.request.via != request.via => {
+            _ if request.kind == Kind::Model && model(&past.request) != model(request) => {
                 ("its tier has another model now", None)
             }
             _ if request.kind == Kind::Mount => {
@@ -227,9 +263,16 @@ impl Call {
             Some(ended) if ended.notes.denials.iter().any(|denial| self.grants.lifts(denial)) => {
                 ("what was denied is now granted", past.began.filter(|_| request.kind.encloses()))
             }
-            Some(ended) => return Ok(Step::Recorded(ended.result, ended.notes.into())),
+            Some(ended) => {
+                let recorded = self.services.history.as_ref().zip(ended.result.as_ref());
+                let result = recorded.map(|(history, it)| self.services.restore(history, it));
+                match result.transpose()?.transpose() {
+                    Ok(result) => return Ok(Step::Recorded(result, ended.notes.into())),
+                    Err(_) => ("its recorded answer holds a secret that has changed", None),
+                }
+            }
             None => {
-                if request.kind.is_costly() && request.kind != Kind::Question {
+                if request.kind.is_paid_for() {
                     let concern = format!(
                         "a {} effect had begun with no recorded end, so it ran again",
                         request.kind
@@ -255,32 +298,40 @@ impl Call {
         Ok(Step::Live(continued))
     }
 
-    fn replay_step(&self, request: &Request, past: Option<PastEffect>) -> Result<Step, Stop> {
+    fn replay_step(
+        &self,
+        request: &Request,
+        past: Option<PastEffect>,
+        difference: Option<String>,
+    ) -> Result<Step, Stop> {
         let is_judge_reading = self.plugin.role != Role::Skill
             && matches!(request.kind, Kind::Read | Kind::Stat | Kind::List | Kind::Glob);
         let difference = match past {
             _ if request.kind == Kind::Mount => "uses a mount, which is not recorded".to_owned(),
-            Some(past) if past.request.digest == request.digest => match past.ended {
+            Some(past) if difference.is_none() => match past.ended {
                 _ if request.kind.encloses() => return Ok(Step::Live(past.began)),
-                Some(ended) => return Ok(Step::Recorded(ended.result, ended.notes.into())),
+                Some(ended) => {
+                    let recorded = self.services.history.as_ref().zip(ended.result.as_ref());
+                    let result = recorded.map(|(history, it)| self.services.load(history, it));
+                    return Ok(Step::Recorded(result.transpose()?, ended.notes.into()));
+                }
                 None => format!("reaches {}, which has no recorded end", describe(request)),
             },
             // A new validator or policy could not be tried at all if it could not read its rules.
             _ if is_judge_reading => return Ok(Step::Live(None)),
             Some(past) => format!(
-                "asks for {}, where the record has {}",
+                "asks for {}, where the record has {}; they differ {}",
                 describe(request),
-                describe(&past.request)
+                describe(&past.request),
+                difference.unwrap_or_default()
             ),
             None => format!("asks for {}, past the end of the record", describe(request)),
         };
         Err(Stop::Diverged(format!("`{}` {difference}", self.plugin.name)))
     }
 
-    fn recorded<T: DeserializeOwned>(&self, result: &Stored, notes: Notes) -> Result<T, Fault> {
-        let history = self.services.history.as_ref().ok_or(Stop::Paused)?;
-        let result =
-            serde_json::from_value::<Result<T, Problem>>(self.services.load(history, result)?);
+    fn recorded<T: DeserializeOwned>(&self, result: Value, notes: Notes) -> Result<T, Fault> {
+        let result = serde_json::from_value::<Result<T, Problem>>(result);
         self.notes.lock().absorb(notes);
         Ok(self.services.stored(result.map_err(Into::into))??)
     }

@@ -144,7 +144,7 @@ pub struct RunArgs {
     /// Run just this task (repeatable)
     #[arg(long, value_name = "ID")]
     pub only: Vec<String>,
-    /// Take unchanged instances' results from this run's workspace, or from `last`
+    /// Take unchanged instances' results from this run's workspace, or from this plan's `last`
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
     /// Pause before models would use more tokens than this

@@ -6,11 +6,12 @@ use clap::Args;
 
 use super::{Exit, output};
 use crate::engine::{self, Machine};
+use crate::workspace::runs::Wanted;
 use crate::{paths, text};
 
 #[derive(Debug, Args)]
 pub struct CancelArgs {
-    /// The run's workspace, or `last`
+    /// The run's workspace, or `last` for the newest that is running
     #[arg(value_name = "RUN", default_value = "last")]
     earlier: PathBuf,
     /// The project whose last run is meant [default: the nearest one around the current folder]
@@ -19,7 +20,7 @@ pub struct CancelArgs {
 }
 
 pub async fn cancel(machine: &Machine, args: CancelArgs) -> anyhow::Result<Exit> {
-    let path = machine.find_run(&args.earlier, args.project_root.as_deref())?;
+    let path = machine.find_run(&args.earlier, args.project_root.as_deref(), Wanted::Running)?;
     let was_running = engine::cancel(&path).await?;
     let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
     output::print(&if was_running {

@@ -13,6 +13,7 @@ use super::{Exit, output, run};
 use crate::engine::{Earlier, Finding, FindingKind, Machine, Source};
 use crate::grant::Grant;
 use crate::workspace::journal::{Authority, Flags};
+use crate::workspace::runs::Wanted;
 
 #[derive(Debug, Args)]
 pub struct ReplayArgs {
@@ -52,7 +53,7 @@ pub async fn replay(machine: &Machine, args: ReplayArgs) -> anyhow::Result<Exit>
     };
     let mut earlier = Earlier::look_at(
         machine,
-        &machine.find_run(&args.earlier, root)?,
+        &machine.find_run(&args.earlier, root, Wanted::Any)?,
         root,
         flags,
         &Console::new(),

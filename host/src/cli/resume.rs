@@ -13,7 +13,7 @@ use crate::workspace::journal::Flags;
 
 #[derive(Debug, Args)]
 pub struct ResumeArgs {
-    /// The run's workspace, or `last`
+    /// The run's workspace, or `last` for the newest that is unfinished
     #[arg(value_name = "RUN", default_value = "last")]
     earlier: PathBuf,
     /// Answer an open question (repeatable)
@@ -25,6 +25,9 @@ pub struct ResumeArgs {
     /// Go on without a stuck task, or one instance such as 'map[3]' (repeatable)
     #[arg(long, value_name = "TASK")]
     skip: Vec<String>,
+    /// Run a completed task or instance again, with what depends on it (repeatable)
+    #[arg(long, value_name = "TASK")]
+    redo: Vec<String>,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -41,9 +44,10 @@ pub async fn resume(machine: &Machine, args: ResumeArgs) -> anyhow::Result<Exit>
     let answers = args.answer.iter().map(parse).collect::<anyhow::Result<Vec<_>>>()?;
     let (console, root) =
         (Console::watching(&args.progress)?, args.run.project.project_root.as_deref());
-    let flags = Flags { accept: args.accept, skip: args.skip, ..args.run.flags(machine)? };
-    let earlier =
-        Earlier::lock(machine, &machine.find_run(&args.earlier, root)?, root, flags, &*console)?;
+    let flags =
+        Flags { accept: args.accept, skip: args.skip, redo: args.redo, ..args.run.flags(machine)? };
+    let path = machine.find_run_to_resume(&args.earlier, root, &*console)?;
+    let earlier = Earlier::lock(machine, &path, root, flags, &*console)?;
     let conclusion =
         run::interruptible(|halt| earlier.resume(machine, &answers, console.clone(), halt)).await;
     run::report(&console.conclude(machine, conclusion)?, args.run.json)

@@ -82,15 +82,27 @@ impl PrivateDir {
 
     /// Readers see the old content or the new, never a part.
     pub fn write(&self, kind: &str, key: Digest, content: &[u8]) -> io::Result<()> {
+        self.unfinished(kind, content)?.persist(self.path(kind, key)?)?;
+        Ok(())
+    }
+
+    /// What the file holds. If there is none, it is made with `content`; of two that try, one wins.
+    pub fn read_or_create(&self, kind: &str, key: Digest, content: &[u8]) -> Option<Vec<u8>> {
+        self.read(kind, key).or_else(|| {
+            _ = self.unfinished(kind, content).ok()?.persist_noclobber(self.path(kind, key).ok()?);
+            self.read(kind, key)
+        })
+    }
+
+    fn unfinished(&self, kind: &str, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
         let folder = self.0.join(kind);
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-        let path = self.path(kind, key)?;
+        self.verify()?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(content)?;
         if !content.is_empty() {
             file.as_file().sync_data()?;
         }
-        file.persist(path)?;
-        Ok(())
+        Ok(file)
     }
 }

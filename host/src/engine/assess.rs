@@ -95,9 +95,10 @@ impl Instance<'_> {
         let mut passed = Passed { text: output.to_owned(), parsed: None };
         for (rule, (validator, _)) in self.unit.cast().rules.iter().enumerate() {
             let found = self.check(rule, validator, &mut passed).await?;
-            let (result, errors) = found
-                .as_ref()
-                .map_or((Verdict::Pass, Vec::new()), |(_, errors)| (Verdict::Fail, errors.clone()));
+            let (result, errors) =
+                found.as_ref().map_or((Verdict::Pass, Vec::new()), |(_, errors)| {
+                    (Verdict::Fail, self.shown(errors))
+                });
             self.current()?.report.validation.push(Validation {
                 schema: validator.plugin.name.clone(),
                 result,
@@ -137,7 +138,7 @@ impl Instance<'_> {
         let verdict = validator.plugin.component.check(&call, &passed.text, &config).await;
         self.keep_notes(&call);
 
-        let mask = |text| call.services.portable.mask(text);
+        let mask = |text| call.passed_on("the output", text);
         let (kind, errors) = match verdict {
             Ok(sandbox::Verdict::Pass(accepted)) => {
                 match accepted.parsed.map(|json| serde_json::from_str(&mask(json))).transpose() {
@@ -151,6 +152,7 @@ impl Instance<'_> {
                     Ok(parsed) => {
                         passed.parsed = parsed.or(passed.parsed.take());
                         accepted.text.into_iter().for_each(|text| passed.text = mask(text));
+                        self.keep_notes(&call);
                         return Ok(None);
                     }
                 }
@@ -169,7 +171,7 @@ impl Instance<'_> {
             errors
                 .into_iter()
                 .take(MAX_ERRORS)
-                .map(|error| call.presentable(error))
+                .map(|error| call.message(error))
                 .chain(more)
                 .collect(),
         )))
@@ -222,7 +224,8 @@ impl Instance<'_> {
                 give_up(format!("`{name}` asked for more than {MAX_ATTEMPTS} attempts"))
             }
             Ok(sandbox::Decision::Retry(changes)) => {
-                match serde_json::from_str::<NextAttempt>(&call.services.portable.mask(changes)) {
+                match serde_json::from_str::<NextAttempt>(&call.attempt.trace.given.mask(changes).0)
+                {
                     Ok(mut changes) => {
                         changes.feedback = changes
                             .feedback
@@ -266,9 +269,14 @@ impl Instance<'_> {
             .count() as u32
     }
 
+    fn shown(&self, errors: &[String]) -> Vec<String> {
+        errors.iter().map(|error| self.services().presentable(error.clone())).collect()
+    }
+
     fn note_failure(&mut self, failure: &Failure, decision: Decision) -> Result<(), Stop> {
+        let errors = self.shown(&failure.errors);
         let report = &mut self.current()?.report;
-        report.errors.extend_from_slice(&failure.errors);
+        report.errors.extend(errors);
         (report.failure, report.decision) = (Some(failure.kind), Some(decision));
         Ok(())
     }

@@ -33,8 +33,8 @@ pub enum Produced {
 impl Produced {
     pub fn from_call(call: &Call, result: Result<Outcome, Fault>) -> Result<Self, Stop> {
         Ok(match result {
-            Ok(Outcome::Done(output)) => Self::Output(call.services.portable.mask(output)),
-            Ok(Outcome::Blocked(reason)) => Self::Blocked(call.presentable(reason)),
+            Ok(Outcome::Done(output)) => Self::Output(call.passed_on("the output", output)),
+            Ok(Outcome::Blocked(reason)) => Self::Blocked(call.message(reason)),
             Err(fault) => Self::Crashed(call.blame(fault)?),
         })
     }
@@ -136,6 +136,9 @@ impl Instance<'_> {
             processes: Arc::new(services.supervisor.processes()),
             trace: Trace::default(),
         });
+        let stage = &self.unit.stage;
+        context.trace.given.add_all(&stage.given_to_helpers[self.unit.task]);
+        stage.parent.iter().for_each(|parent| context.trace.given.add_all(&parent.given));
         services.audience.observe(Event::AttemptStarted {
             instance: self.identity.label.clone(),
             attempt: context.number,
@@ -145,12 +148,13 @@ impl Instance<'_> {
         let mut report = report::Attempt { tier, ..report::Attempt::default() };
         let concerns = resolved.iter().flat_map(|resolved| &resolved.concerns);
         report.notes.concerns = concerns.map(|it| services.portable.mask(it.clone())).collect();
+        report.notes.concerns.append(&mut self.concerns);
         self.current =
             Some(Current { context: Arc::clone(&context), started: Instant::now(), report });
         seat.restart_clock();
 
         if let Err(why) = &self.resolved {
-            return Ok(Some(Produced::Unresolved(services.portable.mask(why.clone()))));
+            return Ok(Some(Produced::Unresolved(why.clone())));
         }
         if let Some((rule, error)) = Box::pin(self.capture_baselines(&context)).await? {
             return Ok(Some(Produced::NoBaseline(rule, error)));
@@ -165,8 +169,9 @@ impl Instance<'_> {
         let skill = &self.unit.cast().skill;
         let call = self.call(skill, "skill".to_owned())?;
         let result = skill.plugin.component.run(&call, &call.attempt.inputs).await;
+        let produced = Produced::from_call(&call, result);
         self.keep_notes(&call);
-        Produced::from_call(&call, result)
+        produced
     }
 
     /// Takes the attempt from what its skill produced to its end.
@@ -192,6 +197,8 @@ impl Instance<'_> {
             self.current()?.report.log_path = Some(self.place_log(context.number as usize, log)?);
         }
         let report = self.current.take().map(Current::into_report).unwrap_or_default();
+        self.ended.may_have_changed_things |=
+            context.trace.may_have_changed_things.load(Ordering::Relaxed);
         let next = if let Next::Again(changes) = next { Some(changes.clone()) } else { None };
         services.audience.observe(Event::AttemptEnded {
             instance: self.identity.label.clone(),

@@ -60,10 +60,10 @@ impl Instance<'_> {
     ) -> Result<Result<Value, String>, Stop> {
         let (services, actor) = (self.services(), &self.unit.cast().rules[rule].0);
         let (name, instance) = (self.rule_name(rule), self.ended.line.unwrap_or_default());
-        let validator = Digest::of_parts([
-            actor.plugin.digest.as_ref(),
-            services.portable.encode(config.clone()).to_string().as_bytes(),
-        ]);
+        let settings = services.portable.fingerprint(config.clone());
+        let with_settings =
+            |version: Digest| Digest::of_parts([version.as_ref(), settings.as_bytes()]);
+        let validator = with_settings(actor.plugin.version.current());
 
         // It stands until the instance completes. Otherwise a resume would take the damage that
         // the validator rejected for the state before.
@@ -71,11 +71,17 @@ impl Instance<'_> {
             let (served, earlier) = history.baseline(&self.identity.lineage, &name)?;
             (services.replaying || !served.is_completed()).then_some((history, earlier))
         });
-        let state = match earlier {
-            Some((history, earlier)) if earlier.validator == validator || services.replaying => {
-                services.load(history, &earlier.value)?
+        let is_same = |recorded| actor.plugin.version.all().any(|it| with_settings(it) == recorded);
+        let recorded = match earlier {
+            Some((history, it)) if services.replaying => Some(services.load(history, &it.value)?),
+            Some((history, it)) if is_same(it.validator) => {
+                services.restore(history, &it.value)?.ok()
             }
-            _ => {
+            _ => None,
+        };
+        let state = match recorded {
+            Some(state) => state,
+            None => {
                 // Its effects belong to the instance, since no later attempt repeats them.
                 let own = Arc::new(Attempt { line: instance, ..attempt.share() });
                 let call = Arc::new(Call::new(

@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::Project;
+use crate::digest::Digest;
 use crate::grant::{Grant, Grants};
 use crate::plan::{Code, Diagnostics, Named, Plan, Task, Template};
 use crate::plugin::{self, LoadError, Plugin, Role};
@@ -30,7 +31,10 @@ pub struct Cast {
     /// Each rule's validator and policy.
     pub rules: Vec<(Actor, Actor)>,
     pub helpers: HashMap<String, Actor>,
+    /// For the report.
     pub digests: PluginDigests,
+    /// For the journal.
+    pub versions: PluginDigests,
     pub extension: String,
     pub tier: String,
 }
@@ -172,17 +176,20 @@ impl Casting<'_> {
             .map(|(validator, policy)| validator.zip(policy))
             .collect::<Option<_>>()?;
         let helpers: HashMap<_, _> = helpers.into_iter().collect::<Option<_>>()?;
-        let all = [&skill, &on_fail]
-            .into_iter()
-            .chain(rules.iter().flat_map(|(validator, policy)| [validator, policy]))
-            .chain(helpers.values());
-        let digests: BTreeMap<_, _> = all
-            .map(|Actor { plugin, .. }| (format!("{}/{}", plugin.role, plugin.name), plugin.digest))
-            .collect();
+        let by_name = |digest: fn(&Plugin) -> Digest| {
+            let all = [&skill, &on_fail]
+                .into_iter()
+                .chain(rules.iter().flat_map(|(validator, policy)| [validator, policy]))
+                .chain(helpers.values());
+            let named =
+                |it: &Actor| (format!("{}/{}", it.plugin.role, it.plugin.name), digest(&it.plugin));
+            Arc::new(all.map(named).collect::<BTreeMap<_, _>>())
+        };
+        let (digests, versions) = (by_name(|it| it.digest), by_name(|it| it.version.current()));
         let extension =
             rules.iter().rev().find_map(|(validator, _)| validator.plugin.entry.extension.clone());
         let extension = extension.unwrap_or_else(|| DEFAULT_EXTENSION.to_owned());
-        Some(Cast { skill, on_fail, rules, helpers, digests: digests.into(), extension, tier })
+        Some(Cast { skill, on_fail, rules, helpers, digests, versions, extension, tier })
     }
 
     fn allow(&mut self, task: &Task) -> Option<Arc<[Grant]>> {

@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::recover::into_text;
-use crate::capability::{Services, WriteRequest};
+use crate::capability::{Given, Services, WriteRequest};
 use crate::halt::Stop;
 use crate::workspace::history::{History, PastInstance};
-use crate::workspace::journal::{Effect, Kind};
+use crate::workspace::journal::{Effect, Kind, Stored};
 
 /// The last content of each path, which is absolute. `None` where it was removed.
 #[derive(Default)]
-pub struct Changes(HashMap<PathBuf, Option<Vec<u8>>>);
+pub struct Changes {
+    left: HashMap<PathBuf, Option<Vec<u8>>>,
+    /// The first release recorded an artefact's content before it was masked.
+    given: Given,
+}
 
 impl Changes {
     pub fn of(services: &Services, history: &History, past: &PastInstance) -> Result<Self, Stop> {
@@ -29,6 +33,13 @@ impl Changes {
         history: &History,
         effect: &Effect,
     ) -> Result<bool, Stop> {
+        if let Stored::Value(request) = &effect.request.request
+            && let Some(name) = request["variable"].as_str()
+            && let Some(value) = services.environment.get(name)
+            && effect.result.is_none()
+        {
+            self.given.add(name, value);
+        }
         let is_change = matches!(effect.request.kind, Kind::Write | Kind::Remove);
         if !is_change || effect.problem_code().is_some() {
             return Ok(false);
@@ -40,27 +51,29 @@ impl Changes {
                 services.stored(write).map(|write| (write.path, Some(write.content.0)))?
             }
         };
-        self.0.insert(services.absolute(&path), content);
+        self.left.insert(services.absolute(&path), content);
         Ok(true)
     }
 
     pub fn touches(&self, path: &Path) -> bool {
-        self.0.contains_key(path)
+        self.left.contains_key(path)
     }
 
     /// A path outside the workspace that is no longer as the instance left it.
     pub fn disturbed(&self, services: &Services) -> Option<&Path> {
         let mut outside =
-            self.0.iter().filter(|(path, _)| !path.starts_with(services.workspace.path()));
+            self.left.iter().filter(|(path, _)| !path.starts_with(services.workspace.path()));
         outside.find(|(path, left)| !holds(path, left.as_deref())).map(|(path, _)| path.as_path())
     }
 
     /// The files that it left in `artefacts/`, by their path from the workspace.
     pub fn into_artefacts(self, services: &Services) -> Vec<(PathBuf, Vec<u8>)> {
         let artefact = |(path, content): (PathBuf, Option<Vec<u8>>)| {
-            Some((services.artefact_at(&path)?, services.portable.mask_bytes(content?)))
+            let mask = |text| self.given.mask(text).0.into_bytes();
+            let content = String::from_utf8(content?).map_or_else(|it| it.into_bytes(), mask);
+            Some((services.artefact_at(&path)?, content))
         };
-        self.0.into_iter().filter_map(artefact).collect()
+        self.left.into_iter().filter_map(artefact).collect()
     }
 }
 

@@ -16,7 +16,7 @@ use crate::halt::Stop;
 use crate::plan::{self, Code, Diagnostics, Plan, Settings, TaskIndex};
 use crate::plugin::Plugins;
 use crate::workspace::Layout;
-use crate::workspace::journal::Line;
+use crate::workspace::journal::{self, Line};
 use crate::workspace::report::{Notes, PlanStatus};
 
 /// One for each running unit.
@@ -106,6 +106,7 @@ impl capability::Engine for Bridge {
                     problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
                 )
             })?;
+        run.work_tree.take_for_children(&run.project, &casts, &run.services).await?;
         let parent = Parent {
             scope,
             depth,
@@ -114,6 +115,7 @@ impl capability::Engine for Bridge {
             layout: Layout::for_children(&attempt.identity.folder, attempt.number, &name),
             inheritance,
             bridge: self.this.upgrade().ok_or(Stop::Paused)?,
+            given: Arc::clone(&attempt.trace.given),
         };
         let (stage, lane) = Stage::new(Arc::clone(run), plan, casts, Some(parent));
 
@@ -126,6 +128,11 @@ impl capability::Engine for Bridge {
 
         let usage = tasks.values().map(|task| task.usage()).sum();
         let mut result = json!({ "status": status, "tasks": to_value(&tasks) });
+        if plan::depth(&result) > journal::MAX_DEPTH {
+            caller.note(Notes { usage, ..Notes::default() });
+            let what = "the reports of its child tasks are nested too deep to be recorded";
+            return Err(Problem::limit(what, "child_depth").into());
+        }
         caller.note(Notes { usage, children: vec![result.clone()], ..Notes::default() });
         if status == PlanStatus::Paused || matches!(stop, Some(Stop::Diverged(_))) {
             return Err(stop.unwrap_or(Stop::Paused).into());

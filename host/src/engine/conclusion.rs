@@ -20,6 +20,8 @@ use crate::workspace::report::{
 };
 use crate::workspace::{ARTEFACTS, REPORT};
 
+const RECORD_HARMED: &str = "record_harmed";
+
 /// How a run ended. What is serialised is the command line's standard output.
 #[derive(Debug, Serialize)]
 pub struct Conclusion {
@@ -111,7 +113,18 @@ impl Summary {
         let services = &self.services;
         let mut questions = services.questions.take();
         questions.sort_by_cached_key(|question| in_plan_order(&question.task, &tasks));
-        let pause = || services.halt.cause().cloned();
+        // This puts a harmed record back. A fault of the disk shows again below.
+        _ = services.journal.verify();
+        let harm = services.journal.harm();
+        if let Some(harm) = &harm {
+            match status {
+                PlanStatus::Aborted => services.notice(harm.to_string()),
+                _ => status = PlanStatus::Paused,
+            }
+        }
+        // Writes that failed because of the harm have blamed the disk.
+        let harm = harm.map(|harm| Pause { reason: RECORD_HARMED, message: harm.to_string() });
+        let pause = || harm.as_ref().or(services.halt.cause()).cloned();
         let mut reason = match (status, pause()) {
             (PlanStatus::Paused, Some(pause)) => Some(pause.reason.to_owned()),
             (PlanStatus::Paused, None) => Some("waiting_for_answers".to_owned()),

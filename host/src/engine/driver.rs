@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use super::audit::{Files, audit};
 use super::expand::Expansion;
 use super::instance::Ended;
-use super::stage::{LaneRequest, Stage};
+use super::stage::{LaneRequest, Latest, Stage};
 use super::unit::Unit;
 use crate::event;
 use crate::halt::Stop;
@@ -254,6 +254,13 @@ impl Driver {
                 }),
             ),
         };
+        let completed = || instances.iter().filter(|it| it.report.status == Status::Completed);
+        let changed = completed().filter(|it| it.may_have_changed_things).filter_map(|it| it.line);
+        let before = task.dependencies().filter_map(|other| stage.latest[other].get());
+        _ = stage.latest[index].set(Latest {
+            completed: completed().filter_map(|ended| ended.line).max().unwrap_or_default(),
+            changed: changed.chain(before.map(|latest| latest.changed)).max().unwrap_or_default(),
+        });
         if ending == Ending::Completed && !(stage.leaves_out(index) && status == Status::Skipped) {
             _ = stage.outputs[index]
                 .set(instances.iter_mut().filter_map(|ended| ended.output.take()).collect());

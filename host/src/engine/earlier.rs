@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::launch::{self, Intent, Launch};
@@ -63,6 +63,10 @@ impl Earlier {
         audience: &dyn Audience,
     ) -> anyhow::Result<Self> {
         let history = History::load(path)?;
+        history
+            .losses
+            .iter()
+            .for_each(|it| audience.observe(Event::Notice { text: it.to_string() }));
         let started = &history.started;
         let recorded_root = paths::normalise(&path.join(&started.project_root));
         let is_vouched = vouch::holds(machine, path, &recorded_root, &started.flags);
@@ -102,8 +106,18 @@ impl Earlier {
             Config::load(&machine.user, Some(&project), flags.authority.config.as_deref())?.allow;
         allow.extend(flags.authority.allow.iter().cloned());
         let portable = launch::portable(machine, &project, path, &allow);
-        if let Value::Object(inputs) = portable.decode(started.flags.inputs.clone().into()) {
-            flags.inputs = inputs.into_iter().chain(new.inputs).collect();
+        let restore = |recorded: Value| match is_resume {
+            true => portable.restore(recorded),
+            false => Ok(portable.decode(recorded)),
+        };
+        for (name, recorded) in
+            started.flags.inputs.iter().filter(|it| !new.inputs.contains_key(it.0))
+        {
+            flags.inputs[name] = restore(recorded.clone()).map_err(|lost| {
+                anyhow!(
+                    "the input `{name}` holds {lost}; set that again, or give the input with -i"
+                )
+            })?;
         }
 
         let source = match started.plan_path.as_ref().map(|plan| project.join(plan)) {
@@ -115,7 +129,9 @@ impl Earlier {
                     })
                 });
                 Source::Text {
-                    text: into_text(portable.decode(history.blobs.load(&started.plan)?)),
+                    text: into_text(restore(history.blobs.load(&started.plan)?).map_err(
+                        |lost| anyhow!("the recorded plan holds {lost}; set that again"),
+                    )?),
                     origin,
                 }
             }
@@ -213,7 +229,7 @@ impl Earlier {
         Ok(Answered { request: *request, answer: into_text(self.portable.encode(answer.into())) })
     }
 
-    /// `--accept` and `--skip` must each have something to act on.
+    /// `--accept`, `--skip` and `--redo` must each have something to act on.
     fn check_stuck_tasks(&self) -> anyhow::Result<()> {
         let (history, flags) = (&self.history, &self.request.flags);
         let named = |name: &'_ String| {
@@ -230,6 +246,17 @@ impl Earlier {
             ensure!(
                 named(name).any(|past| !past.is_completed() && past.last_output().is_some()),
                 "`{name}` has no rejected output to accept; use --skip {name} to go on without it"
+            );
+        }
+        for name in &flags.redo {
+            ensure!(
+                !flags.accept.contains(name) && !flags.skip.contains(name),
+                "`{name}` is named by --redo and by --accept or --skip; choose one"
+            );
+            ensure!(
+                named(name).next().is_some(),
+                "`{name}` has not run, so there is nothing to redo; {}",
+                text::suggest(name, history.started.tasks.iter().map(String::as_str))
             );
         }
         for name in &flags.skip {

@@ -163,7 +163,7 @@ impl Unit {
         let mut occurrences = HashMap::new();
         let spellings = resolver.spellings(list, &["foreach"]);
         let keyed = |(position, value): (usize, Value)| {
-            let content = Digest::of(stage.services().portable.encode(value.clone()).to_string());
+            let content = Digest::of(stage.services().portable.fingerprint(value.clone()));
             let occurrence =
                 occurrences.entry(content).and_modify(|count| *count += 1).or_insert(0_usize);
             Item {

@@ -52,7 +52,7 @@ pub(super) fn source_of_run(
     Ok(Source::ImportedBefore { file, earlier })
 }
 
-fn is_markdown(path: &Path) -> bool {
+pub(super) fn is_markdown(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     extension == "md" || extension == "markdown"
 }

@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 
 use super::attempt::Current;
 use super::expand::{Expansion, Item};
+use super::recover::into_text;
 use super::resolve::{Resolver, Unresolved};
 use super::unit::Unit;
+use super::watch;
 use crate::capability::{Identity, Services};
 use crate::digest::Digest;
 use crate::event::Event;
@@ -34,6 +36,8 @@ pub struct Instance<'a> {
     pub(super) interrupted: Option<&'a PastAttempt>,
     pub(super) current: Option<Current>,
     pub(super) has_baselines: bool,
+    /// For the report of its next attempt.
+    pub(super) concerns: Vec<String>,
     pub(super) ended: Ended,
 }
 
@@ -48,8 +52,8 @@ pub struct Resolved {
     pub validators: Vec<Value>,
     /// Of the task's policy, then of each rule's.
     pub policies: Vec<Value>,
-    /// The globs of `reuse: {files}`.
-    pub watched: Option<Value>,
+    /// The entries of `reuse: {files}`.
+    pub watched: Vec<String>,
 }
 
 /// What is kept of an instance.
@@ -60,6 +64,7 @@ pub struct Ended {
     pub output: Option<Arc<Output>>,
     pub files: Option<Box<[Written; 2]>>,
     pub aborts: bool,
+    pub may_have_changed_things: bool,
     /// Why it is still pending.
     pub stop: Option<Stop>,
 }
@@ -85,6 +90,7 @@ impl<'a> Instance<'a> {
             interrupted: None,
             current: None,
             has_baselines: false,
+            concerns: Vec::new(),
             ended: Ended::default(),
         }
     }
@@ -137,7 +143,8 @@ impl<'a> Instance<'a> {
             resolved.policies.push(resolver.template(&policy.config).await?);
         }
         if let Some(globs) = &task.watched {
-            resolved.watched = Some(resolver.template(globs).await?);
+            resolved.watched = watch::entries(&resolver.template(globs).await?);
+            self.unit.stage.run.watches.lock().extend(resolved.watched.iter().cloned());
         }
         Ok((inputs.stored, resolved))
     }
@@ -149,17 +156,21 @@ impl<'a> Instance<'a> {
         let validators: Vec<_> =
             task.rules.iter().map(|rule| &rule.validator.plugin.name).collect();
         let policies: Vec<_> = task.policies().map(|policy| &policy.plugin.name).collect();
-        let digest = |value| Digest::of(services.portable.encode(value).to_string());
+        let digest = |value| Digest::of(services.portable.fingerprint(value));
+        let watches = resolved.iter().flat_map(|it| &it.watched);
         InstanceStarted {
             scope: self.unit.stage.scope(),
             key: self.item.key.clone(),
             task: task.id.clone(),
             index: self.index,
             at: report::now(),
-            plugins: Arc::clone(&cast.digests),
+            plugins: Arc::clone(&cast.versions),
             settings: digest(json!([validators, resolved.map(|it| &it.validators), cast.tier])),
             handling: digest(json!([policies, resolved.map(|it| &it.policies), task.retries])),
             watched: None,
+            watches: watches
+                .map(|it| into_text(services.portable.encode(it.as_str().into())))
+                .collect(),
             inputs,
             reused_from: None,
         }
@@ -180,7 +191,7 @@ impl<'a> Instance<'a> {
         reason: String,
         aborts: bool,
     ) -> Result<(), Stop> {
-        self.record_ending(self.ending(status, Some(reason)))?;
+        self.record_ending(self.ending(status, Some(self.services().presentable(reason))))?;
         self.ended.aborts = aborts;
         if aborts {
             self.unit.stage.abort.cancel();

@@ -12,6 +12,7 @@ mod children;
 mod conclusion;
 mod driver;
 mod earlier;
+mod edits;
 mod expand;
 mod finding;
 mod import;
@@ -32,6 +33,8 @@ mod trial;
 mod unit;
 mod vouch;
 mod warnings;
+mod watch;
+mod work_tree;
 
 pub use call::{CALL_TASK, call_plan};
 pub use cancel::cancel;

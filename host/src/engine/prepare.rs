@@ -12,11 +12,11 @@ use crate::config::Config;
 use crate::event::{Audience, Event, Question};
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, ProjectRoot, Settings};
 use crate::plugin::Role;
-use crate::text;
 use crate::workspace::history::History;
 use crate::workspace::journal::Flags;
 use crate::workspace::runs;
 use crate::yaml::Place;
+use crate::{paths, text};
 
 /// What to check or run.
 #[derive(Debug, Clone)]
@@ -120,7 +120,7 @@ pub async fn check(
         warnings::misplaced_fields(task, cast, &mut out);
         spelling::warn(&plan, task, cast, &mut out);
     }
-    let donor = open_donor(machine, flags, &project.root)?;
+    let donor = open_donor(machine, flags, &project.root, (&plan.name, origin), audience)?;
     let own = match purpose {
         Purpose::Resume(history) | Purpose::Replay(history) => Some(history),
         Purpose::Check | Purpose::Run => None,
@@ -326,12 +326,35 @@ pub fn refuse_gates<'a>(tasks: impl Iterator<Item = &'a plan::Task>, out: &mut D
 }
 
 /// `--reuse last` with no earlier run is a plain run, so that it can stand in a script.
-fn open_donor(machine: &Machine, flags: &Flags, project: &Path) -> anyhow::Result<Option<Donor>> {
-    let path = match &flags.reuse {
-        Some(run) if run == Path::new(runs::LAST) => runs::list(project).pop(),
-        run => run.as_ref().map(|run| machine.current_dir.join(run)),
+fn open_donor(
+    machine: &Machine,
+    flags: &Flags,
+    project: &Path,
+    (plan_name, plan_file): (&str, Option<&Path>),
+    audience: &dyn Audience,
+) -> anyhow::Result<Option<Donor>> {
+    let Some(run) = &flags.reuse else { return Ok(None) };
+    let notice = |text| audience.observe(Event::Notice { text });
+    let open = |path: &Path| {
+        let (donor, name) = (Donor::open(path)?, paths::shorten(path, &machine.current_dir));
+        donor.history.losses.iter().for_each(|it| notice(format!("{}: {it}", name.display())));
+        anyhow::Ok(donor)
     };
-    path.map(|path| Donor::open(&path)).transpose()
+    if run != Path::new(runs::LAST) {
+        return open(&machine.current_dir.join(run)).map(Some);
+    }
+    // One that is running has only some of its results yet, or is the run that is being resumed.
+    let earlier = runs::of_plan(project, plan_name, plan_file);
+    for path in earlier.iter().filter(|path| !crate::workspace::is_running(path)) {
+        let donor = open(path)?;
+        if donor.history.instances(None).any(|past| past.is_completed()) {
+            let name = paths::shorten(path, &machine.current_dir).display();
+            notice(format!("reusing {name} (this plan's newest run that has results)"));
+            return Ok(Some(donor));
+        }
+    }
+    notice("no earlier run of this plan has results, so nothing is reused".to_owned());
+    Ok(None)
 }
 
 fn check_selection(plan: &Plan, flags: &Flags, earlier: &[&History], out: &mut Diagnostics) {

@@ -6,16 +6,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 
+use super::work_tree;
 use crate::backend::Models;
 use crate::config::{self, Config, Trust, UserDirs};
-use crate::event::Audience;
+use crate::event::{Audience, Event};
 use crate::grant::{self, Grants};
 use crate::paths;
 use crate::plugin::{self, Plugin, Plugins};
 use crate::registry::{self, Shelf};
 use crate::sync::Mutex;
 use crate::workspace::journal::Authority;
-use crate::workspace::runs;
+use crate::workspace::runs::{self, Wanted};
 
 /// Holds a project's replacement prompts and added plugins.
 const OWN_FOLDER: &str = ".planbox";
@@ -47,19 +48,23 @@ impl Machine {
 
     /// Whether `folder` lies in the current folder, or in the git work tree around it.
     pub fn is_near(&self, folder: &Path) -> bool {
-        let work_tree = self.current_dir.ancestors().find(|folder| folder.join(".git").exists());
-        folder.starts_with(work_tree.unwrap_or(&self.current_dir))
+        folder.starts_with(work_tree::around(&self.current_dir))
     }
 
-    /// The workspace that the user means: a path, or `last` for the newest run of `project` or of
-    /// the nearest project around the current folder.
-    pub fn find_run(&self, run: &Path, project: Option<&Path>) -> anyhow::Result<PathBuf> {
+    /// The workspace that the user means: a path, or `last` for a run of `project` or of the
+    /// nearest project around the current folder.
+    pub fn find_run(
+        &self,
+        run: &Path,
+        project: Option<&Path>,
+        wanted: Wanted,
+    ) -> anyhow::Result<PathBuf> {
         if run != Path::new(runs::LAST) {
             return Ok(self.current_dir.join(run));
         }
         let found = match project {
-            Some(project) => runs::list(&self.folder(project, "--project-root")?).pop(),
-            None => self.current_dir.ancestors().find_map(|folder| runs::list(folder).pop()),
+            Some(project) => runs::last(&self.folder(project, "--project-root")?, wanted),
+            None => self.current_dir.ancestors().find_map(|folder| runs::last(folder, wanted)),
         };
         found.with_context(|| {
             format!(
@@ -67,6 +72,21 @@ impl Machine {
                 runs::FOLDER
             )
         })
+    }
+
+    /// Also tells `audience` which run `last` stands for.
+    pub fn find_run_to_resume(
+        &self,
+        run: &Path,
+        project: Option<&Path>,
+        audience: &dyn Audience,
+    ) -> anyhow::Result<PathBuf> {
+        let found = self.find_run(run, project, Wanted::Unfinished)?;
+        if run == Path::new(runs::LAST) {
+            let text = runs::describe_resumed(&found, paths::shorten(&found, &self.current_dir));
+            audience.observe(Event::Notice { text });
+        }
+        Ok(found)
     }
 
     /// An existing folder that the user named with `flag`.

@@ -1,15 +1,18 @@
 //! What an instance takes over from the earlier launches of its run.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::instance::{Instance, Passed};
 use crate::capability::Services;
+use crate::digest::Digest;
 use crate::event::Event;
 use crate::grant::Denial;
 use crate::halt::Stop;
-use crate::plugin::Role;
+use crate::plugin::{AGENT_LOOP, Role};
 use crate::workspace::history::{History, PastAttempt, PastInstance};
-use crate::workspace::journal::{Entry, InstanceEnded, InstanceStarted, NextAttempt};
+use crate::workspace::journal::{Entry, InstanceEnded, InstanceStarted, NextAttempt, Stored};
 use crate::workspace::report::{Decision, Status};
 
 impl<'a> Instance<'a> {
@@ -36,9 +39,12 @@ impl<'a> Instance<'a> {
                 .fail(Status::Skipped, "the user skipped it with --skip".to_owned(), false)
                 .map(|()| true);
         }
-        now.watched = self.watched_files();
-        // What this run has already tried and failed is not taken from another.
-        if past.is_some_and(|(_, past)| !past.is_completed()) {
+        match self.watched_files() {
+            Some(Err(why)) => self.concerns.push(format!("{why}, so it cannot be reused")),
+            watched => now.watched = watched.and_then(Result::ok),
+        }
+        // What this run has tried and failed, or must do again, is not taken from another.
+        if past.is_some_and(|(_, past)| !past.is_completed() || self.why_outdated(past).is_some()) {
             return Ok(false);
         }
         Box::pin(self.reuse(now)).await
@@ -55,6 +61,9 @@ impl<'a> Instance<'a> {
         if let Some(change) = self.change_since(history, past, now).await {
             return Some(change);
         }
+        if let Some(why) = self.why_outdated(past) {
+            return Some(why);
+        }
         let is_lifted = |denial: &Denial| self.unit.cast().skill.grants.lifts(denial);
         let denials =
             || past.finished_attempts().flat_map(|(_, ended)| &ended.report.notes.denials);
@@ -67,6 +76,50 @@ impl<'a> Instance<'a> {
             Some(_) if now.scope.is_some() && !denials().any(is_lifted) => None,
             Some(status) => Some(format!("it ended as {status}, and starts afresh")),
         }
+    }
+
+    fn why_outdated(&self, past: &PastInstance) -> Option<String> {
+        let is_skipped = past.ended.as_ref().is_some_and(|it| it.status == Status::Skipped);
+        let dependency =
+            self.unit.stage.ran_since(self.unit.task, past.line).filter(|_| !is_skipped);
+        past.outdated
+            .clone()
+            .or(dependency.map(|id| format!("it depends on `{id}`, which ran again")))
+    }
+
+    /// The first input that differs from the recorded one. `Some(None)` if only one side has any.
+    pub(super) fn changed_input(
+        &self,
+        history: &History,
+        before: &InstanceStarted,
+        now: &InstanceStarted,
+    ) -> Option<Option<String>> {
+        let (Some(now), Some(before)) = (&now.inputs, &before.inputs) else {
+            return (now.inputs != before.inputs).then_some(None);
+        };
+        let services = self.services();
+        // The same text is recorded differently when other secrets are known.
+        let is_same = |was: &Stored, is: &Stored| {
+            let restore = |value| match services.replaying {
+                true => Some(services.portable.decode(value)),
+                false => services.portable.restore(value).ok(),
+            };
+            let was = history.blobs.load(was).ok().and_then(restore);
+            was.is_some() && was == services.journal.blobs.load(is).ok().and_then(restore)
+        };
+        let differs = |name: &&String| match (before.get(*name), now.get(*name)) {
+            (Some(was), Some(is)) => was != is && !is_same(was, is),
+            _ => true,
+        };
+        now.keys().chain(before.keys()).find(differs).map(|name| Some(name.clone()))
+    }
+
+    /// Whether the plugin that a journal calls `named`, such as `skill/glob`, is still `recorded`.
+    async fn is_unchanged(&self, named: &str, recorded: Digest) -> bool {
+        let role = Role::ALL.into_iter().find(|role| named.starts_with(role.name()));
+        let Some((role, (_, name))) = role.zip(named.split_once('/')) else { return false };
+        let plugin = self.unit.stage.run.project.plugins.load(role, name).await;
+        plugin.is_ok_and(|plugin| plugin.version.is(recorded))
     }
 
     /// What makes this instance differ from the one that `past` records.
@@ -84,13 +137,14 @@ impl<'a> Instance<'a> {
         let counts = |plugin: &&String| {
             !plugin.starts_with("helper/") && (needed_policy || !plugin.starts_with("policy/"))
         };
-        let mut plugins = now.plugins.keys().chain(before.plugins.keys()).filter(counts);
-        if let Some(plugin) =
-            plugins.find(|&plugin| now.plugins.get(plugin) != before.plugins.get(plugin))
+        for plugin in Vec::from_iter(now.plugins.keys().chain(before.plugins.keys()).filter(counts))
         {
-            return Some(format!("its {} has changed", plugin.replace('/', " ")));
+            match (before.plugins.get(plugin), now.plugins.get(plugin)) {
+                (Some(was), Some(is)) if was == is || self.is_unchanged(plugin, *was).await => {}
+                _ => return Some(format!("its {} has changed", plugin.replace('/', " "))),
+            }
         }
-        if let Some(input) = now.changed_input(before) {
+        if let Some(input) = self.changed_input(history, before, now) {
             return Some(input.map_or("its inputs have changed".to_owned(), |name| {
                 format!("its input `{name}` has changed")
             }));
@@ -101,27 +155,28 @@ impl<'a> Instance<'a> {
         if needed_policy && now.handling != before.handling {
             return Some("its policy or retries have changed".to_owned());
         }
-        // The children of an unfinished instance are compared when it reaches them.
-        let children = past.ended.iter().flat_map(|_| history.footprint(past).children);
-        let mut used: Vec<_> = children.flat_map(|child| child.started.plugins.iter()).collect();
-        used.sort();
-        used.dedup();
-        for (plugin, digest) in used {
-            let role = [Role::Skill, Role::Validator]
-                .into_iter()
-                .find(|role| plugin.starts_with(role.name()));
-            let Some((role, (_, name))) = role.zip(plugin.split_once('/')) else { continue };
-            if !self
-                .unit
-                .stage
-                .run
-                .project
-                .plugins
-                .load(role, name)
-                .await
-                .is_ok_and(|plugin| plugin.digest == *digest)
-            {
-                return Some(format!("the {role} {name} of its child tasks has changed"));
+        let services = self.services();
+        let lost = |stored| services.portable.restore(history.blobs.load(stored).ok()?).err();
+        if let Some(lost) = past.results().find_map(lost) {
+            return Some(format!("its record holds {lost}"));
+        }
+        // What an unfinished instance has used is compared when it gets there.
+        past.ended.as_ref()?;
+        let footprint = history.footprint(past);
+        let loops = footprint.effects.iter().filter_map(|(_, effect)| effect.request.plugin);
+        for recorded in BTreeSet::from_iter(loops) {
+            if !self.is_unchanged(&format!("skill/{AGENT_LOOP}"), recorded).await {
+                return Some(format!("its skill {AGENT_LOOP} has changed"));
+            }
+        }
+        let used = footprint.children.iter().flat_map(|child| child.started.plugins.iter());
+        for (plugin, recorded) in BTreeSet::from_iter(used) {
+            let counts = plugin.starts_with("skill/") || plugin.starts_with("validator/");
+            if counts && !self.is_unchanged(plugin, *recorded).await {
+                return Some(format!(
+                    "the {} of its child tasks has changed",
+                    plugin.replace('/', " ")
+                ));
             }
         }
         None
@@ -148,6 +203,7 @@ impl<'a> Instance<'a> {
         past: &'a PastInstance,
     ) -> Result<(), Stop> {
         self.ended.line = Some(past.line);
+        self.note_changes(history, past);
         let accepted = past
             .last_output()
             .filter(|_| !past.is_completed() && self.is_named_by(&self.services().flags.accept));
@@ -192,7 +248,18 @@ impl<'a> Instance<'a> {
         self.adopt_start(past);
         self.ended.report.attempts.clear();
         past.attempts.iter().try_for_each(|attempt| self.adopt_attempt(history, attempt))?;
+        self.note_changes(history, past);
         if let Some(passed) = recorded_output(services, history, ending)? {
+            let artefact = self.unit.stage.artefact(self.unit.task, self.index);
+            if passed.text.contains(&*services.project.to_string_lossy())
+                && services.workspace.holds_other_than(&artefact, passed.text.as_bytes())
+            {
+                services.notice(format!(
+                    "the output of {} names the project, so it now has the project's present path; \
+                     the earlier file is in replaced/",
+                    self.identity.label
+                ));
+            }
             self.place_outputs(passed)?;
         }
         let report = &mut self.ended.report;
@@ -209,6 +276,12 @@ impl<'a> Instance<'a> {
             self.unit.stage.abort.cancel();
         }
         Ok(())
+    }
+
+    fn note_changes(&mut self, history: &History, past: &PastInstance) {
+        let effects = history.footprint(past).effects;
+        self.ended.may_have_changed_things =
+            effects.iter().any(|(_, effect)| effect.request.kind.may_change_things());
     }
 
     fn adopt_start(&mut self, past: &PastInstance) {

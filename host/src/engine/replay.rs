@@ -8,10 +8,10 @@ use super::finding::{Finding, FindingKind};
 use super::instance::Instance;
 use super::recover::into_text;
 use super::stage::Stage;
+use crate::difference;
 use crate::halt::Stop;
-use crate::text;
 use crate::workspace::history::{History, PastAttempt, PastInstance};
-use crate::workspace::journal::{AttemptEnded, InstanceStarted, Kind, Line};
+use crate::workspace::journal::{AttemptEnded, Blobs, InstanceStarted, Kind, Line};
 use crate::workspace::report::{self, FailureKind, Status, Verdict};
 
 impl<'a> Instance<'a> {
@@ -40,10 +40,18 @@ impl<'a> Instance<'a> {
             return Err(Stop::Unanswered);
         };
         self.ended.line = Some(past.line);
-        let changed_input = now.changed_input(&past.started);
-        if let Some(input) = changed_input {
-            let message = input.map_or("its inputs differ".to_owned(), |name| {
-                format!("its input `{name}` differs")
+        let changed_input = self.changed_input(history, &past.started, now);
+        if let Some(input) = &changed_input {
+            let message = input.as_ref().map_or("its inputs differ".to_owned(), |name| {
+                let shown = |started: &InstanceStarted, blobs: &Blobs| {
+                    let value = blobs.load(started.inputs.as_ref()?.get(name)?).ok()?;
+                    let portable = &self.services().portable;
+                    Some(portable.mask(into_text(portable.decode(value))))
+                };
+                let was = shown(&past.started, &history.blobs);
+                let place = was.zip(shown(now, &self.services().journal.blobs));
+                let place = place.map(|(was, is)| format!(" {}", difference::between(&was, &is)));
+                format!("its input `{name}` differs{}", place.unwrap_or_default())
             });
             self.find(FindingKind::Difference, past.line, None, message);
         }
@@ -103,6 +111,8 @@ impl<'a> Instance<'a> {
             (None, _) if !has_same_inputs => {}
             (None, _) => match self.call_skill().await {
                 Ok(produced) if produced == recorded => {}
+                Ok(Produced::Blocked(why))
+                    if Produced::Blocked(self.services().presentable(why.clone())) == recorded => {}
                 Ok(produced) => {
                     find(self, FindingKind::Difference, output_difference(&recorded, &produced))
                 }
@@ -133,17 +143,7 @@ impl<'a> Instance<'a> {
 fn output_difference(recorded: &Produced, now: &Produced) -> String {
     match (recorded, now) {
         (Produced::Output(before), Produced::Output(now)) => {
-            let same = before
-                .char_indices()
-                .zip(now.chars())
-                .find(|((_, a), b)| a != b)
-                .map_or(before.len().min(now.len()), |((at, _), _)| at);
-            let from = before.floor_char_boundary(same.saturating_sub(20));
-            format!(
-                "its output differs at byte {same}: it was {:?} and is {:?}",
-                text::clip(&before[from..], 80),
-                text::clip(&now[from..], 80)
-            )
+            format!("its output differs {}", difference::between(before, now))
         }
         (_, Produced::Blocked(why)) => format!("it is now blocked: {why}"),
         (

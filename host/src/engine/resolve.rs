@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::cast::{self, Actor};
 use super::expand::Item;
@@ -192,38 +192,51 @@ impl Resolver<'_> {
             (self.unit.stage.services(), value.to_string(), argument.map(Value::to_string));
         // Its record is found by what it was asked, so that a resume gets the same inputs again
         // even if the task has since changed the files that the helper read.
-        let asked = services
-            .portable
-            .encode(serde_json::json!([self.identity.lineage, value, argument]))
-            .to_string();
-        let seed = Digest::of_parts([plugin.digest.as_ref(), name.as_bytes(), asked.as_bytes()]);
-        let attempt = Arc::new(Attempt {
-            identity: Arc::clone(self.identity),
-            number: 1,
-            line: 0,
-            seed,
-            tier: self.unit.cast().tier.clone(),
-            feedback: None,
-            inputs: Arc::new("{}".into()),
-            schemas: Vec::new(),
-            seat: Arc::clone(&self.unit.seat),
-            engine: self.unit.bridge.clone(),
-            processes: Arc::new(services.supervisor.processes()),
-            trace: Trace::default(),
-        });
-        let call = Arc::new(Call::new(
-            services,
-            &attempt,
-            &plugin,
-            grants,
-            format!("helper.{name}.{}", seed.short(32)),
-        ));
-        self.unit.seat.restart_clock();
-        Ok(match plugin.component.apply(&call, &value, argument.as_deref()).await {
-            Ok(json) => serde_json::from_str(&json)
-                .map_err(|error| format!("`{name}` returned invalid JSON: {error}")),
-            Err(fault) => Err(call.blame(fault)?),
-        })
+        let asked = services.portable.fingerprint(json!([self.identity.lineage, value, argument]));
+        let seed_of = |version: Digest| {
+            Digest::of_parts([version.as_ref(), name.as_bytes(), asked.as_bytes()])
+        };
+        let call_name = |seed: &Digest| format!("helper.{name}.{}", seed.short(32));
+        let is_recorded = |seed: &Digest| {
+            services.history.as_ref().is_some_and(|it| it.tape(0, &call_name(seed)).is_some())
+        };
+        let recorded = services
+            .history
+            .iter()
+            .flat_map(|_| plugin.version.all())
+            .map(seed_of)
+            .find(is_recorded);
+        let seed = recorded.unwrap_or_else(|| seed_of(plugin.version.current()));
+        let apply = async |is_live: bool| {
+            let given = Arc::clone(&self.unit.stage.given_to_helpers[self.unit.task]);
+            let attempt = Arc::new(Attempt {
+                identity: Arc::clone(self.identity),
+                number: 1,
+                line: 0,
+                seed,
+                tier: self.unit.cast().tier.clone(),
+                feedback: None,
+                inputs: Arc::new("{}".into()),
+                schemas: Vec::new(),
+                seat: Arc::clone(&self.unit.seat),
+                engine: self.unit.bridge.clone(),
+                processes: Arc::new(services.supervisor.processes()),
+                trace: Trace { is_live: is_live.into(), given, ..Trace::default() },
+            });
+            let call =
+                Arc::new(Call::new(services, &attempt, &plugin, grants.clone(), call_name(&seed)));
+            self.unit.seat.restart_clock();
+            Ok(match plugin.component.apply(&call, &value, argument.as_deref()).await {
+                Ok(json) => serde_json::from_str(&json)
+                    .map_err(|error| format!("`{name}` returned invalid JSON: {error}")),
+                Err(fault) => Err(call.blame(fault)?),
+            })
+        };
+        match apply(false).await? {
+            // What it failed on may have been mended since.
+            Err(_) if recorded.is_some() && !services.replaying => apply(true).await,
+            result => Ok(result),
+        }
     }
 
     /// A `bundle_key` that was typed at the gate may name one that the plan does not.

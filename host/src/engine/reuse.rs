@@ -1,6 +1,6 @@
 //! `--reuse`: takes an instance's result from another run when nothing that it saw has changed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -12,6 +12,7 @@ use super::finding::FindingKind;
 use super::instance::Instance;
 use super::recover::into_text;
 use super::transcribe::Transcriber;
+use super::watch;
 use crate::capability::{Problem, View, to_value};
 use crate::digest::Digest;
 use crate::halt::Stop;
@@ -19,7 +20,7 @@ use crate::plan::Reuse;
 use crate::sync::Mutex;
 use crate::workspace::SCRATCH;
 use crate::workspace::history::{History, PastInstance};
-use crate::workspace::journal::{Effect, InstanceStarted, Kind, Line, Stored};
+use crate::workspace::journal::{Effect, InstanceStarted, Kind, Line};
 use crate::workspace::report::Status;
 
 /// The run that `--reuse` names.
@@ -106,6 +107,14 @@ impl Instance<'_> {
         let stage = &self.unit.stage;
         let (history, _) = stage.earlier_result(self.unit.task).ok_or(Stop::Paused)?;
         let past = history.instance_at(line).ok_or(Stop::Paused)?;
+        for stored in past.results() {
+            self.services().restore(history, stored)?.map_err(|lost| {
+                let id = &self.unit.task().id;
+                let message =
+                    format!("the result of `{id}` holds {lost}; set it again, or add --only {id}");
+                self.services().halt.pause("secret_changed", message)
+            })?;
+        }
         match stage.run.donor.as_ref().filter(|donor| std::ptr::eq(&donor.history, history)) {
             Some(donor) => {
                 let services = self.services();
@@ -166,9 +175,10 @@ impl Instance<'_> {
                 return Ok(Err("it did not complete in the earlier run".to_owned()));
             }
             Some(Reuse::Always(false)) => return Ok(Err("its task has `reuse: false`".to_owned())),
-            Some(Reuse::While { .. })
-                if now.watched.is_none() || now.watched != past.started.watched =>
-            {
+            _ if let Some(why) = past.outdated.as_ref().or(self.concerns.first()) => {
+                return Ok(Err(why.clone()));
+            }
+            Some(Reuse::While { .. }) if now.watched != past.started.watched => {
                 return Ok(Err("the files under its task's `reuse` have changed".to_owned()));
             }
             reuse => reuse.is_some(),
@@ -216,16 +226,19 @@ impl Instance<'_> {
         is_vouched_for: bool,
     ) -> Result<Option<String>, Stop> {
         let (services, request) = (self.services(), &effect.request);
-        let model_now = |tier: &str| services.models.tier(tier).ok().map(|tier| tier.describe());
-        if let Some(via) = request
-            .via
-            .as_ref()
-            .filter(|via| model_now(&via.tier).is_some_and(|now| now != via.model))
+        if let Some(was) = &request.via
+            && let Some(now) = services.via(&was.tier)
         {
-            return Ok(Some(format!("tier `{}` has another model now", via.tier)));
+            if now.model != was.model {
+                return Ok(Some(format!("tier `{}` has another model now", was.tier)));
+            }
+            if was.source.is_some() && now.source != was.source {
+                return Ok(Some(format!("tier `{}` has another address or command now", was.tier)));
+            }
         }
         let is_same = |answer: Value| {
-            effect.result.as_ref() == Some(&Stored::of(services.portable.encode_effect(answer)).0)
+            let recorded = effect.result.as_ref().and_then(|it| history.blobs.load(it).ok());
+            recorded.is_some_and(|recorded| services.portable.restore(recorded) == Ok(answer))
         };
         Ok(match request.kind {
             Kind::Read | Kind::Stat | Kind::List | Kind::Glob => {
@@ -283,27 +296,10 @@ impl Instance<'_> {
         )
     }
 
-    /// The digest of the files that the task's `reuse` names, if all can be read.
-    pub(super) fn watched_files(&self) -> Option<Digest> {
-        let globs = self.resolved.as_ref().ok()?.watched.as_ref()?;
-        let view = self.view(&self.unit.cast().skill);
-        let (mut parts, mut seen) = (Vec::new(), HashSet::new());
-        for glob in globs
-            .as_array()?
-            .iter()
-            .flat_map(|glob| glob.as_array().map_or(std::slice::from_ref(glob), Vec::as_slice))
-        {
-            for file in view
-                .glob(glob.as_str()?)
-                .ok()?
-                .entries
-                .into_iter()
-                .filter(|file| !file.is_dir && seen.insert(file.path.clone()))
-            {
-                let name = self.services().portable.encode(file.path.as_str().into()).to_string();
-                parts.extend([Digest::of(name), Digest::of(view.read(&file.path).ok()?.0)]);
-            }
-        }
-        Some(Digest::of_parts(parts))
+    /// The digest of the files that the task's `reuse` names, or why there is none.
+    pub(super) fn watched_files(&self) -> Option<Result<Digest, String>> {
+        let entries =
+            &self.resolved.as_ref().ok().filter(|_| self.unit.task().watched.is_some())?.watched;
+        Some(watch::digest(self.services(), &self.view(&self.unit.cast().skill), entries))
     }
 }

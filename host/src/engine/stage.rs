@@ -1,5 +1,6 @@
 //! What the tasks of one running plan share.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -13,7 +14,8 @@ use super::children::Bridge;
 use super::finding::Finding;
 use super::leftovers::Leftovers;
 use super::reuse::Donor;
-use crate::capability::{Identity, Services};
+use super::work_tree::WorkTree;
+use crate::capability::{Given, Identity, Services};
 use crate::jobs::{Seat, Slot, Slots};
 use crate::plan::{Output, Plan, TaskIndex};
 use crate::sync::Mutex;
@@ -33,14 +35,24 @@ pub struct Run {
     pub live: Vec<Arc<Semaphore>>,
     pub instances: AtomicU64,
     pub donor: Option<Donor>,
+    pub work_tree: WorkTree,
     pub leftovers: Leftovers,
     /// Instances that cannot be reused are only listed.
     pub is_forecast: bool,
     pub findings: Mutex<Vec<Finding>>,
+    /// The entries of each `reuse: {files}` that this launch has resolved.
+    pub watches: Mutex<BTreeSet<String>>,
+    /// Whether the plan was made from a document, whose tasks stand when an earlier one runs again.
+    pub is_imported: bool,
 }
 
 impl Run {
-    pub fn new(services: Arc<Services>, project: Project, donor: Option<Donor>) -> Self {
+    pub fn new(
+        services: Arc<Services>,
+        project: Project,
+        donor: Option<Donor>,
+        work_tree: WorkTree,
+    ) -> Self {
         let jobs = services
             .flags
             .jobs
@@ -55,9 +67,12 @@ impl Run {
             project,
             instances: AtomicU64::new(0),
             donor,
+            work_tree,
             leftovers: Leftovers::default(),
             is_forecast: false,
             findings: Mutex::default(),
+            watches: Mutex::default(),
+            is_imported: false,
         }
     }
 }
@@ -69,10 +84,22 @@ pub struct Stage {
     pub casts: Vec<Cast>,
     /// Of each task that completed: one for each instance that did.
     pub outputs: Vec<OnceLock<Vec<Arc<Output>>>>,
+    /// Of each task that has ended.
+    pub latest: Vec<OnceLock<Latest>>,
+    /// The secrets that each task's helpers were given.
+    pub given_to_helpers: Vec<Arc<Given>>,
     pub parent: Option<Parent>,
     pub lane: mpsc::UnboundedSender<LaneRequest>,
     /// A policy has aborted the plan, so no unit goes on to its next instance or attempt.
     pub abort: CancellationToken,
+}
+
+/// When a task's work was last done, as `instance` lines.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Latest {
+    pub completed: Line,
+    /// Of those that may have changed things, its dependencies' included.
+    pub changed: Line,
 }
 
 /// The call that runs a child plan.
@@ -85,6 +112,7 @@ pub struct Parent {
     pub layout: Layout,
     pub inheritance: Inheritance,
     pub bridge: Arc<Bridge>,
+    pub given: Arc<Given>,
 }
 
 pub enum LaneRequest {
@@ -101,12 +129,16 @@ impl Stage {
     ) -> (Arc<Self>, mpsc::UnboundedReceiver<LaneRequest>) {
         let (lane, requests) = mpsc::unbounded_channel();
         let outputs = plan.tasks.iter().map(|_| OnceLock::new()).collect();
+        let latest = plan.tasks.iter().map(|_| OnceLock::new()).collect();
+        let given_to_helpers = plan.tasks.iter().map(|_| Arc::default()).collect();
         (
             Arc::new(Self {
                 run,
                 plan,
                 casts,
                 outputs,
+                latest,
+                given_to_helpers,
                 parent,
                 lane,
                 abort: CancellationToken::new(),
@@ -169,6 +201,22 @@ impl Stage {
             self.services().history.iter().chain(self.run.donor.iter().map(|donor| &donor.history));
         histories
             .find_map(|history| Some((history, history.completed_task(&self.plan.tasks[task].id)?)))
+    }
+
+    /// A dependency whose work is newer than the instance that began at `line`. One that is only
+    /// read through a ref counts if it may have changed more than its output.
+    pub fn ran_since(&self, task: TaskIndex, line: Line) -> Option<&str> {
+        let is_last = task + 1 == self.plan.tasks.len();
+        if self.parent.is_none() && self.run.is_imported && !is_last {
+            return None;
+        }
+        let task = &self.plan.tasks[task];
+        let is_newer = |other: &TaskIndex| {
+            self.latest[*other].get().is_some_and(|latest| {
+                latest.changed > line || (latest.completed > line && task.after.contains(other))
+            })
+        };
+        task.dependencies().find(is_newer).map(|other| self.plan.tasks[other].id.as_str())
     }
 
     /// Whether `--only` leaves out a task of the top plan.

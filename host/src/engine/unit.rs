@@ -1,6 +1,7 @@
 //! What one job slot runs: an instance, or a bundle of them.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde_json::{Value, json};
 
@@ -15,6 +16,7 @@ use crate::halt::Stop;
 use crate::jobs::{Seat, Slot};
 use crate::plan::{Task, TaskIndex};
 use crate::workspace::journal::Entry;
+use crate::workspace::journal::read_json;
 
 pub struct Unit {
     pub stage: Arc<Stage>,
@@ -121,7 +123,7 @@ impl Unit {
             round.iter().filter_map(|instance| instance.attempt()).cloned().collect();
         let Some(first) = round.first_mut() else { return Ok(Vec::new()) };
         let items = attempts.iter().map(|attempt| {
-            let inputs: Value = serde_json::from_str(&attempt.inputs).unwrap_or_default();
+            let inputs: Value = read_json(attempt.inputs.as_bytes()).unwrap_or_default();
             json!({ "task_id": attempt.identity.task_id, "attempt": attempt.number, "inputs": inputs, "feedback": attempt.feedback }).to_string()
         });
         let items: Vec<_> = items.collect();
@@ -143,7 +145,14 @@ impl Unit {
         };
         let produced = results
             .into_iter()
-            .map(|result| Produced::from_call(&call, result))
+            .zip(round)
+            .map(|(result, instance)| {
+                let produced = Produced::from_call(&call, result);
+                instance.keep_notes(&call);
+                instance.ended.may_have_changed_things |=
+                    call.attempt.trace.may_have_changed_things.load(Ordering::Relaxed);
+                produced
+            })
             .collect::<Result<Vec<_>, _>>()?;
         let stored = attempts
             .iter()

@@ -26,6 +26,13 @@ pub fn leave(machine: &Machine, workspace: &Path, project: &Path, flags: &Flags)
     _ = machine.user.state.write(KIND, token(workspace, project, flags), &[]);
 }
 
+/// The user's own random bytes, for the checks of recorded secrets. If they cannot be kept, a
+/// resume only repeats the work whose record holds a secret.
+pub fn salt(machine: &Machine) -> Vec<u8> {
+    let new: [u8; 32] = rand::random();
+    machine.user.state.read_or_create("salt", Digest::of("salt"), &new).unwrap_or(new.to_vec())
+}
+
 pub fn holds(machine: &Machine, workspace: &Path, project: &Path, flags: &Flags) -> bool {
     machine.user.state.read(KIND, token(workspace, project, flags)).is_some()
 }

@@ -77,6 +77,9 @@ pub struct Entry {
     pub extension: Option<String>,
     /// It wins over a `SKILL.md` of the same name, wherever that lies.
     pub implements_skill_md: bool,
+    /// It takes what changes in the project's work tree for its own run's work, so no other run
+    /// that needs the same may be under way there.
+    pub exclusive_work_tree: bool,
 }
 
 /// Text that may end in `{/json/pointer}`, which stands for part of the plugin's inputs.

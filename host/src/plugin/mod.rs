@@ -6,6 +6,7 @@ pub mod manifest;
 mod schema;
 pub mod skill_md;
 pub mod stale;
+mod version;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ use tokio::sync::OnceCell;
 pub use catalog::{Catalog, Code, DEFAULT_COMPONENT, FOLDERS, Offer, Package, read_component};
 pub use manifest::{Entry, Role};
 pub use schema::InputSchema;
+pub use version::Version;
 
 use crate::config::{Limits, PrivateDir};
 use crate::digest::Digest;
@@ -26,6 +28,8 @@ use crate::sync::Mutex;
 
 /// The skill that runs any `SKILL.md`.
 const PROMPT_RUNNER: &str = "prompt-skill";
+/// The skill that makes an agent of a model API.
+pub const AGENT_LOOP: &str = "agent-loop";
 
 /// A plugin that is ready to be called.
 pub struct Plugin {
@@ -35,6 +39,7 @@ pub struct Plugin {
     pub home: Option<PathBuf>,
     /// Of its component, and of its manifest or `SKILL.md` where that is a file of its own.
     pub digest: Digest,
+    pub version: Version,
     pub limits: Limits,
     pub input_schema: Option<InputSchema>,
     pub component: Arc<Component>,
@@ -128,7 +133,7 @@ impl Plugins {
                 runner.origin()
             ),
         };
-        let digest = Digest::of(&bytes);
+        let (digest, is_built_in) = (Digest::of(&bytes), matches!(runner.code, Code::BuiltIn(_)));
         let component = self
             .compile(bytes, digest)
             .await
@@ -144,9 +149,8 @@ impl Plugins {
             input_schema: offer.entry.input_schema.as_ref().map(InputSchema::new).transpose()?,
             entry: offer.entry.clone(),
             home: package.home(),
-            digest: package
-                .description_digest
-                .map_or(digest, |description| Digest::of_parts([digest, description])),
+            digest: version::described(digest, package.description_digest),
+            version: Version::new(digest, package.description_digest, is_built_in),
             limits: package.manifest.limits.over(self.limits).min(self.limits),
             component,
         })

@@ -1,7 +1,5 @@
 //! A project's runs, each from the two ends of its journal.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -9,10 +7,7 @@ use serde::Serialize;
 
 use super::{Run, RunState};
 use crate::workspace::journal::Entry;
-use crate::workspace::{JOURNAL, history, runs};
-
-/// Holds an `ended` line, unless its reason is very long.
-const TAIL_BYTES: u64 = 8192;
+use crate::workspace::{history, runs};
 
 #[derive(Debug, Serialize)]
 pub struct Listed {
@@ -28,7 +23,7 @@ pub struct Listed {
 pub fn list(project: &Path) -> Vec<Listed> {
     let listed = |workspace: PathBuf| {
         let started = history::opening(&workspace).ok()?;
-        let status = match last_entry(&workspace) {
+        let status = match history::last_entry(&workspace) {
             Ok(Entry::Ended { status, .. }) => Some(status.into()),
             _ => Run::open(&workspace).ok().map(|run| run.state),
         };
@@ -36,12 +31,4 @@ pub fn list(project: &Path) -> Vec<Listed> {
         Some(Listed { workspace, plan, status, started_at, tasks })
     };
     runs::list(project).into_iter().rev().filter_map(listed).collect()
-}
-
-fn last_entry(workspace: &Path) -> io::Result<Entry> {
-    let (mut file, mut tail) = (File::open(workspace.join(JOURNAL))?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-    file.read_to_end(&mut tail)?;
-    let line = tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-    Ok(serde_json::from_slice(line.unwrap_or_default())?)
 }

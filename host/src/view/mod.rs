@@ -17,7 +17,6 @@ mod task;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use serde_json::Value;
 
 pub use detail::{Allowance, AttemptView, Detail};
@@ -68,11 +67,11 @@ impl Run {
         });
         let flaws = flaws.collect();
         let mut run = Self { path, history, portable, plan: Plan::default(), state, clock, flaws };
-        run.plan = run.recorded_plan().context("cannot read the run's plan")?;
+        run.plan = run.recorded_plan().unwrap_or_default();
         Ok(run)
     }
 
-    /// Whatever can be read of it: the checks may have refused it.
+    /// Whatever can be read of it: the checks may have refused it, and its blob may be lost.
     fn recorded_plan(&self) -> anyhow::Result<Plan> {
         let (text, ignored) = (self.load(&self.history.started.plan)?, &mut Diagnostics::default());
         let document = plan::read(text.as_str().unwrap_or_default(), u64::MAX, ignored);

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::instance::Instance;
 use super::{Run, RunState, Spending, TaskView};
 use crate::event::Question;
+use crate::workspace::history::Loss;
 
 #[derive(Debug, Serialize)]
 pub struct Overview {
@@ -17,6 +18,9 @@ pub struct Overview {
     pub status: RunState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// What its record no longer holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub losses: Vec<String>,
     pub started_at: Timestamp,
     /// Without the time between its launches.
     pub duration_ms: u64,
@@ -31,6 +35,14 @@ pub struct Overview {
 }
 
 impl Run {
+    /// What its record no longer holds.
+    pub fn losses(&self) -> Vec<String> {
+        // A run that is going on may be in the middle of a line.
+        let is_lost =
+            |loss: &&Loss| self.state != RunState::Running || !matches!(loss, Loss::Tail { .. });
+        self.history.losses.iter().filter(is_lost).map(Loss::to_string).collect()
+    }
+
     pub fn overview(&self) -> Overview {
         let (mut tasks, mut questions) = (Vec::new(), Vec::new());
         for task in self.tasks() {
@@ -44,6 +56,7 @@ impl Run {
             workspace: self.path.clone(),
             status: self.state,
             reason: self.history.ended.as_ref().and_then(|(_, _, reason)| reason.clone()),
+            losses: self.losses(),
             started_at: self.history.first_started_at,
             duration_ms: self.clock.end(),
             spending: Spending { usage: self.history.spent, ..spending },

@@ -1,5 +1,6 @@
 //! A run's folder: its outputs, journal and report.
 
+mod folder;
 pub mod history;
 pub mod journal;
 mod outputs;
@@ -8,16 +9,16 @@ pub mod runs;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::OpenOptions;
 
 pub use outputs::{Layout, Written};
 
 use crate::yaml;
+use folder::Folder;
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const REPORT: &str = "report.yaml";
@@ -26,7 +27,6 @@ pub const RUNS: &str = "runs";
 pub const SCRATCH: &str = "scratch";
 /// Asks a run that cannot be signalled to stop.
 const CANCEL: &str = "cancel";
-const REPLACED: &str = "replaced";
 
 /// Commands that only look hold the lock for an instant, so a refusal is tried again.
 const LOCK_TRIES: u32 = 10;
@@ -35,8 +35,7 @@ const LOCK_WAIT: Duration = Duration::from_millis(25);
 /// A workspace that this process alone may write.
 #[derive(Debug)]
 pub struct Workspace {
-    path: PathBuf,
-    dir: Dir,
+    folder: Folder,
     /// The journal, which holds the lock. The system frees it however the process ends.
     journal: File,
 }
@@ -67,11 +66,7 @@ impl Workspace {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => bail!(taken()),
             result => result.with_context(unusable)?,
         };
-        fs::set_permissions(path, fs::Permissions::from_mode(0o700)).with_context(unusable)?;
-        [ARTEFACTS, RUNS]
-            .iter()
-            .try_for_each(|folder| workspace.dir.create_dir(folder))
-            .with_context(unusable)?;
+        workspace.folder.prepare().with_context(unusable)?;
         Ok(workspace)
     }
 
@@ -96,75 +91,76 @@ impl Workspace {
     }
 
     fn lock(path: &Path, options: &mut OpenOptions) -> io::Result<Self> {
-        let path = path.canonicalize()?;
-        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
-        let journal = dir.open_with(JOURNAL, options.read(true).append(true))?.into_std();
-        for _ in 1..LOCK_TRIES {
-            match journal.try_lock() {
-                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_WAIT),
-                _ => break,
-            }
+        let folder = Folder::open(path)?;
+        let journal = folder.dir().open_with(JOURNAL, options.read(true).append(true))?.into_std();
+        lock(&journal)?;
+        Ok(Self { folder, journal })
+    }
+
+    /// Undoes [`create`](Self::create), for a run that never began.
+    pub fn discard(self) {
+        let dir = self.folder.dir();
+        // What cannot be removed only takes up room.
+        _ = (dir.remove_file(JOURNAL), dir.remove_dir(ARTEFACTS), dir.remove_dir(RUNS));
+        if runs::folder_of(self.path()).is_some() {
+            _ = fs::remove_dir(self.path());
         }
-        journal.try_lock()?;
-        Ok(Self { path, dir, journal })
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.folder.path
     }
 
     /// Readers see the old report or the new one, never a part.
     pub fn write_report(&self, report: &report::Report<'_>) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+        if !self.folder.is_in_place() {
+            return Err(io::Error::other("the workspace was removed"));
+        }
+        let mut file = tempfile::NamedTempFile::new_in(self.path())?;
         let mut writer = BufWriter::with_capacity(1 << 16, file.as_file_mut());
         yaml::write(&mut writer, report)?;
         writer.flush()?;
         drop(writer);
         file.as_file().sync_data()?;
-        file.persist(self.path.join(REPORT))?;
+        file.persist(self.path().join(REPORT))?;
         Ok(())
     }
 
     /// Whether someone has [asked](ask_to_cancel) since the last look.
     pub fn take_cancel(&self) -> bool {
-        self.dir.remove_file(CANCEL).is_ok()
+        self.folder.dir().remove_file(CANCEL).is_ok()
     }
 
     /// Makes an attempt's own folder.
     pub fn create_scratch(&self, relative: &Path) -> io::Result<()> {
-        self.dir.create_dir_all(relative)
+        self.folder.dir().create_dir_all(relative)
     }
 
     /// What cannot be removed only takes up room.
     pub fn remove_scratch(&self, relative: &Path) {
-        _ = self.dir.remove_dir_all(relative);
+        _ = self.folder.dir().remove_dir_all(relative);
     }
 
     /// Moves what is at `relative`, if anything, to `replaced/`.
     pub fn move_aside(&self, relative: &Path) -> io::Result<()> {
-        if self.dir.symlink_metadata(relative).is_err() {
-            return Ok(());
-        }
-        self.dir.rename(relative, &self.dir, self.place_aside(relative)?)
+        self.folder.move_aside(relative)
     }
 
     /// Keeps a copy under `replaced/` of a file that is about to be replaced or removed.
     pub fn keep_aside(&self, relative: &Path) -> io::Result<()> {
-        self.dir.copy(relative, &self.dir, self.place_aside(relative)?).map(drop)
+        self.folder.keep_aside(relative)
     }
+}
 
-    fn place_aside(&self, relative: &Path) -> io::Result<PathBuf> {
-        let mut places =
-            (1..).map(|round: u32| Path::new(REPLACED).join(round.to_string()).join(relative));
-        let is_free = |place: &PathBuf| {
-            self.dir
-                .symlink_metadata(place)
-                .err()
-                .is_some_and(|error| error.kind() != io::ErrorKind::NotADirectory)
-        };
-        let place = places.find(is_free).unwrap_or_default();
-        place.parent().map_or(Ok(()), |parent| self.dir.create_dir_all(parent)).map(|()| place)
+/// Locks a file or folder for as long as it is open. `WouldBlock` means that another holds it.
+pub fn lock(file: &File) -> io::Result<()> {
+    for _ in 1..LOCK_TRIES {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_WAIT),
+            _ => break,
+        }
     }
+    Ok(file.try_lock()?)
 }
 
 /// Whether `folder` is some run's workspace.

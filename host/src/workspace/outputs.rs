@@ -74,10 +74,11 @@ impl Workspace {
 
     /// Makes `path` hold `content`. Anything else that was there is moved aside.
     pub fn place(&self, path: PathBuf, content: &[u8]) -> io::Result<Written> {
-        let create = || self.dir.open_with(&path, OpenOptions::new().write(true).create_new(true));
+        let create =
+            || self.folder.dir().open_with(&path, OpenOptions::new().write(true).create_new(true));
         let file = match create() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                path.parent().map_or(Ok(()), |parent| self.dir.create_dir_all(parent))?;
+                path.parent().map_or(Ok(()), |parent| self.folder.dir().create_dir_all(parent))?;
                 Some(create()?)
             }
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
@@ -92,7 +93,12 @@ impl Workspace {
 
     /// Whether a file is missing or empty, as one is that never reached the disk.
     pub fn has_lost(&self, path: &Path) -> bool {
-        !self.dir.symlink_metadata(path).is_ok_and(|found| found.len() > 0)
+        !self.folder.dir().symlink_metadata(path).is_ok_and(|found| found.len() > 0)
+    }
+
+    /// Whether a file is there, and holds something other than `content`.
+    pub fn holds_other_than(&self, path: &Path, content: &[u8]) -> bool {
+        self.read(path).is_ok_and(|found| !found.is_empty() && found != content)
     }
 
     /// Copies the files of an instance's child tasks from its folder in another workspace.
@@ -132,7 +138,8 @@ impl Workspace {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let non_blocking = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
         let mut content = Vec::new();
-        self.dir
+        self.folder
+            .dir()
             .open_with(path, OpenOptions::new().read(true).custom_flags(non_blocking))?
             .read_to_end(&mut content)?;
         Ok(content)

@@ -39,16 +39,16 @@ fn a_changed_plugin_runs_again_also_where_a_child_task_used_it() {
           - id: parent
             skill: probe
             inputs: {steps: [tasks: {tasks: [{id: c, skill: mine, inputs: {steps: [read: f]}}]}]}
-          - {id: other, skill: probe, inputs: {steps: [read: f]}}",
+          - {id: other, skill: probe, inputs: {steps: [stat: f]}}",
     );
     install_with(&project, "plugins/mine", "probe", "[skills.mine]");
-    project.write("f", "old").run(&[]).exits(0);
+    project.write("f", "older").run(&[]).exits(0);
     install_with(&project, "plugins/mine", "probe", "[skills.mine]\nrequests = ['read:*']");
     let ran = project.write("f", "new").resume(&[]).exits(0);
     let ran = ran.says("direct: its skill mine has changed");
     assert_eq!(output(&ran, "direct"), json!(["new"]));
     assert_eq!(output(&ran, "parent")[0]["outputs"]["c"], json!(["new"]));
-    assert_eq!(output(&ran, "other"), json!(["old"]));
+    assert_eq!(output(&ran, "other"), json!(["older".len()]));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::copy;
+use super::{copy, prompts, shouting_model};
 use crate::support::probe::output;
 use crate::support::{Project, repository};
 
@@ -27,4 +27,18 @@ fn a_paused_run_of_format_1_replays_resumes_and_is_reused() {
 
     let reused = project.run(&["--reuse", "run", "--only", "flaky"]).exits(0);
     assert_eq!(reused.task("flaky")["reused_from"], ran.workspace().to_str().unwrap());
+}
+
+#[test]
+fn a_prompt_plan_that_the_first_release_paused_repeats_no_finished_task() {
+    let (project, server) = (Project::new(), shouting_model());
+    copy(&repository().join("tests/recorded/1/prompts"), &project, &project.root);
+    let paused = project.use_model(&server).resume(&["run"]).exits(3);
+    let ran = project.resume(&["run", "--answer", &paused.answer("approve", "yes")]).exits(0);
+
+    let asked = prompts(&server);
+    assert_eq!(asked.len(), 1, "{asked:?}");
+    assert!(asked[0].contains("Publish"), "{asked:?}");
+    assert!(!paused.stderr.contains("changed") && !ran.stderr.contains("changed"));
+    assert_eq!(ran.read("artefacts/titles/1.txt").trim(), "recorded reply");
 }

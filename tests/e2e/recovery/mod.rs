@@ -2,13 +2,20 @@
 
 mod crashes;
 mod damage;
+mod depth;
 mod edits;
+mod exact;
+mod harm;
 mod kept;
+mod last;
 mod pauses;
+mod power_cuts;
 mod replay;
 mod resume;
 mod reuse;
 mod secrets;
+mod stale;
+mod work_tree;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -91,11 +91,38 @@ fn it_names_the_first_difference() {
     );
     project.run(&[]).exits(0);
     let replayed = replay(project.edit("plan.yaml", "two", "three"), 1);
-    let expected = json!({ "instance": "b", "message": "its input `output` differs" });
+    let message = r#"its input `output` differs at byte 1: it was "two" and is "three""#;
+    let expected = json!({ "instance": "b", "message": message });
     assert_eq!(replayed["first_difference"], expected);
 
     let replayed = replay(project.edit("plan.yaml", "mock-emit", "probe"), 1);
     assert_eq!(replayed["differences"], 2);
     let message = r#"`probe` asks for effect 1 (read "f"), past the end of the record"#;
     assert_eq!(replayed["first_difference"]["message"], message);
+}
+
+#[test]
+fn it_shows_where_two_long_texts_differ() {
+    let (server, long) = (shouting_model(), "word ".repeat(2000));
+    let project = Project::with_plan(&format!(
+        "tasks:
+          - {{id: a, skill: mock-emit, inputs: {{output: {long}one}}}}
+          - id: b
+            skill: prompt
+            inputs: {{prompt: {long}}}
+            expected_output_schema: regex
+            schema_context: {{pattern: WORD}}"
+    ));
+    project.use_model(&server).run(&[]).exits(0);
+    let message = |project| replay(project, 1)["first_difference"]["message"].take();
+    let found = message(project.edit("plan.yaml", "one}", "two}"));
+    assert_has(
+        found.as_str().unwrap(),
+        r#"at byte 10000: it was "word word word word one" and is "word word word word two""#,
+    );
+
+    // The prompt tells of the validator.
+    let found =
+        message(project.edit("plan.yaml", "two}", "one}").edit("plan.yaml", "WORD", "WOR+D"));
+    ["they differ at byte", "WORD", "WOR+D"].iter().for_each(|part| assert_has(&found, part));
 }

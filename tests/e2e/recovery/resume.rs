@@ -34,16 +34,16 @@ fn clocks_and_random_numbers_come_back_the_same() {
 #[test]
 fn it_goes_live_at_a_denial_that_is_now_granted() {
     let project = Project::probing(
-        "tasks: [{id: a, skill: probe, inputs: {steps: [read: f, write: [out, x], ask: Ready]}}]",
+        "tasks: [{id: a, skill: probe, inputs: {steps: [stat: f, write: [out, x], ask: Ready]}}]",
     );
     project.write("f", "old").run(&[]).exits(3);
-    let paused = project.write("f", "new").resume(&["--allow", "write:out"]).exits(3);
+    let paused = project.write("f", "newer").resume(&["--allow", "write:out"]).exits(3);
     let paused = paused.says("a goes live at effect 2: what was denied is now granted");
     assert!(journal(&paused.workspace()).iter().any(|line| line["event"] == "superseded"));
     assert_eq!(project.read("out"), "x");
 
     let ran = project.resume(&["--answer", &paused.answer("a", "y")]).exits(0);
-    assert_eq!(output(&ran, "a"), json!(["old", null, "y"]));
+    assert_eq!(output(&ran, "a"), json!(["old".len(), null, "y"]));
     assert_eq!(ran.task("a")["denials"], json!(null));
 }
 

@@ -4,10 +4,10 @@ mod disk;
 mod guard;
 mod mount;
 mod quota;
+mod secret;
 mod walk;
 
 use std::io::{self, ErrorKind};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub use guard::{Guard, OWN_FILES, View};
 
 use super::{Call, Content, Fault, Problem, to_value};
 use crate::paths;
-use crate::workspace::journal::{Kind, Secrecy};
+use crate::workspace::journal::Kind;
 use crate::workspace::report::Notes;
 use guard::{Refusal, Target, Zone};
 use walk::Listing;
@@ -70,11 +70,15 @@ impl Call {
             self.effect(if is_secret { Kind::Secret } else { Kind::Read }, path, |_| async {
                 let content = self.allowed(path, view.read(path))?;
                 if is_secret {
-                    self.hide_lines(path, &content.0);
+                    view.hide(path, &content.0);
                 }
                 Ok(content)
             });
-        Ok(content.await?.0)
+        let content = content.await;
+        if !matches!(&content, Err(Fault::Problem(it)) if it.code != Problem::NOT_FOUND) {
+            self.services.files_read.lock().insert(path.to_owned());
+        }
+        Ok(content?.0)
     }
 
     pub async fn stat(&self, path: &str) -> Result<Option<Metadata>, Fault> {
@@ -106,18 +110,16 @@ impl Call {
             .into());
         }
         self.charge_new_file(size)?;
+        let content = match String::from_utf8(content) {
+            Ok(text) if self.is_artefact(path) => self.passed_on(path, text).into_bytes(),
+            Ok(text) => text.into_bytes(),
+            Err(binary) => binary.into_bytes(),
+        };
         let request = WriteRequest { path: path.to_owned(), content: Content(content) };
         self.effect(Kind::Write, &request, |_| async {
             let target =
                 self.allowed(path, self.view().writable(path, &self.attempt.identity.lineage))?;
-            let is_artefact = target.zone == Zone::Artefact;
-            let masked =
-                is_artefact.then(|| self.services.portable.mask_bytes(request.content.0.clone()));
-            self.changed(
-                path,
-                &target,
-                disk::write(&target, masked.as_ref().unwrap_or(&request.content.0)),
-            )
+            self.changed(path, &target, disk::write(&target, &request.content.0))
         })
         .await
     }
@@ -172,22 +174,8 @@ impl Call {
         }
     }
 
-    /// Keeps a secret file's values out of the effects that follow, such as a model's next turn.
-    fn hide_lines(&self, path: &str, content: &[u8]) {
-        let name = paths::shorten(Path::new(path), &self.services.project).display().to_string();
-        for (number, line) in
-            String::from_utf8_lossy(content).lines().enumerate().take(MAX_SECRET_LINES)
-        {
-            let value = line
-                .split_once('=')
-                .map(|(_, value)| value)
-                .filter(|value| value.len() > 2)
-                .unwrap_or(line);
-            let value = value.trim().trim_matches(['"', '\'']);
-            self.services.portable.hide(&format!("{name}:{}", number + 1), value, Secrecy::File);
-        }
+    fn is_artefact(&self, path: &str) -> bool {
+        let real = paths::resolve(&self.services.project.join(path));
+        real.is_ok_and(|real| self.services.artefact_at(&real).is_some())
     }
 }
-
-/// Each is looked for in every later effect, and no key or `.env` is this long.
-const MAX_SECRET_LINES: usize = 500;

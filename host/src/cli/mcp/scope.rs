@@ -10,7 +10,7 @@ use crate::engine::{Earlier, Machine, Request, Source};
 use crate::event::Audience;
 use crate::grant;
 use crate::workspace::journal::{Authority, Flags};
-use crate::workspace::runs;
+use crate::workspace::runs::{self, Wanted};
 
 const PLAN_EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "md", "markdown"];
 
@@ -73,10 +73,10 @@ impl Scope {
     }
 
     /// The workspace of the run that a tool names: one in the project's own folder of runs.
-    pub fn workspace(&self, run: &str) -> anyhow::Result<PathBuf> {
+    pub fn workspace(&self, run: &str, wanted: Wanted) -> anyhow::Result<PathBuf> {
         let folder = self.root().join(runs::FOLDER);
         let path = match run {
-            runs::LAST => runs::list(self.root()).pop(),
+            runs::LAST => runs::last(self.root(), wanted),
             name => Some(folder.join(name)),
         };
         let real = path.and_then(|path| path.canonicalize().ok());

@@ -91,7 +91,7 @@ pub fn read(folder: &Path, live: Option<&Live>, task: Option<&str>) -> anyhow::R
         tasks,
         questions,
         failures: failures.collect(),
-        notes: live.map(|live| live.state.borrow().notes.clone()).unwrap_or_default(),
+        notes: live.map_or_else(|| run.losses(), |live| live.state.borrow().notes.clone()),
         usage: overview.spending.usage,
         output: run.output(shown)?.map(clipped),
         report_path: has_ended.then(|| folder.join(REPORT)),

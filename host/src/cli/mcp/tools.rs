@@ -22,6 +22,7 @@ use super::{SKILL, status};
 use crate::cli::args::ModeArg;
 use crate::cli::check;
 use crate::engine::{Project, Request, Source};
+use crate::workspace::runs::{self, Wanted};
 use crate::workspace::{self, journal::Flags};
 
 /// Well within the minute after which many clients give up on a call.
@@ -47,7 +48,7 @@ struct PlanArguments {
     /// Runs just the tasks with these ids.
     #[serde(default)]
     only: Vec<String>,
-    /// An earlier run, or `last`, whose results stand for the instances that are unchanged.
+    /// An earlier run, or this plan's `last`, whose results stand for the instances that are unchanged.
     reuse: Option<String>,
     /// Only warns about odd task ids and uneven parallel groups.
     #[serde(default)]
@@ -79,7 +80,7 @@ struct AnswerArguments {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ResumeArguments {
-    /// What `start` gave, or `last`.
+    /// What `start` gave, or `last` for the newest run that is unfinished.
     run: String,
     /// Stuck tasks whose last output is to count, although it was rejected.
     #[serde(default)]
@@ -87,6 +88,9 @@ struct ResumeArguments {
     /// Stuck tasks, or instances such as `map[3]`, to go on without.
     #[serde(default)]
     skip: Vec<String>,
+    /// Completed tasks or instances to run again, with what depends on them.
+    #[serde(default)]
+    redo: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -137,7 +141,7 @@ impl Tools {
     ) -> CallToolResult {
         let seconds = wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS).min(MAX_WAIT_SECONDS);
         let followed = async {
-            let workspace = self.0.scope.workspace(&run)?;
+            let workspace = self.0.scope.workspace(&run, Wanted::Any)?;
             let wait = context.ct.run_until_cancelled(self.watch(&workspace, &context));
             _ = tokio::time::timeout(Duration::from_secs(seconds), wait).await;
             self.status(workspace, task).await
@@ -150,7 +154,7 @@ impl Tools {
     async fn answer(&self, Parameters(arguments): Parameters<AnswerArguments>) -> CallToolResult {
         let (server, AnswerArguments { run, question, answer }) = (&self.0, arguments);
         let answered = async {
-            let workspace = server.scope.workspace(&run)?;
+            let workspace = server.scope.workspace(&run, Wanted::Unfinished)?;
             match server.running(&workspace) {
                 Some(live) => live.inbox.answer(&question, &answer)?,
                 None => {
@@ -167,10 +171,10 @@ impl Tools {
     /// once. Finished work is kept, and edits to the plan's file count.
     #[tool]
     async fn resume(&self, Parameters(arguments): Parameters<ResumeArguments>) -> CallToolResult {
-        let (server, ResumeArguments { run, accept, skip }) = (&self.0, arguments);
+        let (server, ResumeArguments { run, accept, skip, redo }) = (&self.0, arguments);
         let resumed = async {
-            let workspace = server.scope.workspace(&run)?;
-            let flags = Flags { accept, skip, ..server.scope.flags.clone() };
+            let workspace = server.scope.workspace(&run, Wanted::Unfinished)?;
+            let flags = Flags { accept, skip, redo, ..server.scope.flags.clone() };
             server.resume(&workspace, flags, Vec::new()).await?;
             self.status(workspace, None).await
         };
@@ -181,7 +185,7 @@ impl Tools {
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     async fn cancel(&self, Parameters(arguments): Parameters<CancelArguments>) -> CallToolResult {
         let cancelled = async {
-            let workspace = self.0.scope.workspace(&arguments.run)?;
+            let workspace = self.0.scope.workspace(&arguments.run, Wanted::Running)?;
             self.0.cancel(&workspace).await?;
             self.status(workspace, None).await
         };
@@ -214,7 +218,12 @@ impl Tools {
             (None, Some(text)) => Source::Text { text, origin: None },
             _ => bail!("give exactly one of `plan` and `plan_text`"),
         };
-        let reuse = reuse.map(|run| scope.workspace(&run)).transpose()?;
+        let reuse = reuse.map(|run| match run.as_str() {
+            // Which run that is depends on the plan.
+            runs::LAST => Ok(run.into()),
+            _ => scope.workspace(&run, Wanted::Any),
+        });
+        let reuse = reuse.transpose()?;
         let mode = mode.map(Into::into);
         Ok(scope
             .request(source, Flags { inputs, mode, only, reuse, lenient, ..scope.flags.clone() }))

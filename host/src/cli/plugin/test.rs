@@ -14,6 +14,7 @@ use crate::cli::console::Console;
 use crate::cli::output::{self, BAD, GOOD, ODD, STRONG, labelled};
 use crate::engine::{Machine, Trial};
 use crate::plugin::{Role, stale};
+use crate::workspace::runs::Wanted;
 use crate::{paths, text};
 
 #[derive(Debug, Args)]
@@ -89,7 +90,7 @@ fn record(
     run: &str,
     task: &str,
 ) -> anyhow::Result<Suite> {
-    let run = &machine.find_run(Path::new(run), None)?;
+    let run = &machine.find_run(Path::new(run), None, Wanted::Any)?;
     let pick =
         Pick { run, task, attempt: args.attempt, role: args.role, name: args.name.as_deref() };
     let (path, gaps) = cases::record(draft, &pick)?;

@@ -15,6 +15,7 @@ use super::output::{self, BAD, FAINT, GOOD, LIVE, ODD, labelled};
 use super::{Exit, layout};
 use crate::engine::Machine;
 use crate::view::{self, Allowance, Run, RunState, State, page};
+use crate::workspace::runs::Wanted;
 use crate::workspace::{self, runs};
 use crate::{paths, text};
 
@@ -58,6 +59,7 @@ pub fn show(machine: &Machine, args: &ShowArgs) -> anyhow::Result<Exit> {
         return list(machine, args).map(|()| Exit::Success);
     }
     let (path, run, task) = open(machine, args)?;
+    run.losses().iter().for_each(|loss| output::say(&labelled(ODD, "warning:", loss)));
     let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
     let reader = Reader { run: text::shell_word(&name).into(), width, wants_all: args.verbose };
     match (&args.html, task) {
@@ -79,7 +81,7 @@ fn open<'a>(
     machine: &Machine,
     args: &'a ShowArgs,
 ) -> anyhow::Result<(PathBuf, Run, Option<&'a str>)> {
-    let find = |run: &Path| machine.find_run(run, args.project_root.as_deref());
+    let find = |run: &Path| machine.find_run(run, args.project_root.as_deref(), Wanted::Any);
     let path = find(&args.run)?;
     if args.task.is_none()
         && !workspace::is_workspace(&path)

@@ -2,6 +2,7 @@
 
 mod footprint;
 mod load;
+mod loss;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -9,7 +10,8 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-pub use load::opening;
+pub use load::{last_entry, opening};
+pub use loss::Loss;
 
 use super::journal::{
     AttemptEnded, AttemptStarted, Baseline, Blobs, Effect, End, InstanceEnded, InstanceStarted,
@@ -23,6 +25,10 @@ use crate::digest::Digest;
 pub struct History {
     pub blobs: Blobs,
     pub end: End,
+    /// What the workspace no longer holds.
+    pub losses: Vec<Loss>,
+    /// The part of `spent` whose lines lie past `end`.
+    pub spent_past_end: Usage,
     pub first_started_at: Timestamp,
     /// The latest `run` or `resume`.
     pub started: Started,
@@ -39,6 +45,8 @@ pub struct History {
     pub launches: Vec<(Timestamp, Timestamp)>,
     /// How many instances each fan-out of the top plan had when it last began.
     pub fan_outs: HashMap<String, usize>,
+    /// The latest `files` line, and the launch that wrote it.
+    pub file_digests: Option<(Line, Stored)>,
     ended_in_launch: HashSet<String>,
     instances: HashMap<Line, PastInstance>,
     /// The instance that counts for each key, within each scope.
@@ -61,6 +69,8 @@ pub struct PastInstance {
     pub baselines: Vec<Baseline>,
     pub attempts: Vec<PastAttempt>,
     pub ended: Option<InstanceEnded>,
+    /// Why it must run again.
+    pub outdated: Option<String>,
 }
 
 #[derive(Debug)]
@@ -101,6 +111,16 @@ impl PastInstance {
         self.finished_attempts().rev().find_map(|(_, ended)| {
             Some((ended.output.as_ref().filter(|output| !is_blank(output))?, &*ended.report.errors))
         })
+    }
+
+    /// The recorded values that it goes on from, or passes on.
+    pub fn results(&self) -> impl Iterator<Item = &Stored> {
+        let bundled = self.attempts.iter().flat_map(|attempt| &attempt.bundled);
+        let attempts =
+            self.finished_attempts().flat_map(|(_, it)| it.output.iter().chain(&it.next));
+        let ending = self.ended.iter().flat_map(|ended| ended.output.iter().chain(&ended.parsed));
+        let unfinished = bundled.map(|(_, result)| result).chain(attempts);
+        unfinished.filter(|_| !self.is_completed()).chain(ending)
     }
 
     pub fn is_completed(&self) -> bool {
@@ -147,6 +167,12 @@ impl History {
     /// The calls of an attempt or an enclosing effect, in the order that they were made.
     pub fn tapes(&self, owner: Line) -> impl Iterator<Item = (&String, &PastTape)> {
         self.tapes.get(&owner).into_iter().flatten()
+    }
+
+    /// Every effect that has ended, in no order.
+    pub fn all_effects(&self) -> impl Iterator<Item = &Effect> {
+        let tapes = self.tapes.values().flat_map(IndexMap::values);
+        tapes.flat_map(|tape| &tape.effects).flat_map(|effect| &effect.ended)
     }
 
     /// The latest baseline of a rule, and the instance that it served.

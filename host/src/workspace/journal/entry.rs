@@ -1,5 +1,6 @@
 //! The lines of `journal.jsonl`. docs/journal.md describes them; old ones must stay readable.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use indexmap::{IndexMap, IndexSet};
@@ -33,6 +34,15 @@ pub enum Entry {
         instances: usize,
     },
     Instance(InstanceStarted),
+    /// An unfinished instance of the top plan no longer counts, and nor do its baselines.
+    Abandoned {
+        instance: Line,
+    },
+    /// An instance of the top plan must run again, although its task is as it was.
+    Outdated {
+        instance: Line,
+        why: String,
+    },
     Baseline(Baseline),
     Attempt(AttemptStarted),
     /// An effect that costs something, or that holds further effects, is about to happen.
@@ -58,6 +68,10 @@ pub enum Entry {
     AttemptEnded(AttemptEnded),
     InstanceEnded(InstanceEnded),
     TaskEnded(TaskEnded),
+    /// A [`FileDigests`], as a launch left them.
+    Files {
+        digests: Stored,
+    },
     Ended {
         at: Timestamp,
         status: PlanStatus,
@@ -106,21 +120,22 @@ pub struct InstanceStarted {
     /// Of the files that its task's `reuse` names, before it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub watched: Option<Digest>,
+    /// The entries that name those files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub watches: Vec<String>,
     /// Absent if a ref could not be resolved.
     pub inputs: Option<IndexMap<String, Stored>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<PathBuf>,
 }
 
-impl InstanceStarted {
-    /// `None` if the inputs are the same as `before`'s; else the first that differs, if one does.
-    pub fn changed_input<'a>(&'a self, before: &'a Self) -> Option<Option<&'a str>> {
-        let (Some(now), Some(before)) = (&self.inputs, &before.inputs) else {
-            return (self.inputs != before.inputs).then_some(None);
-        };
-        let mut names = now.keys().chain(before.keys());
-        names.find(|&name| now.get(name) != before.get(name)).map(|name| Some(name.as_str()))
-    }
+/// The files that a run has read or watched, by their paths from the project.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FileDigests {
+    /// `None` for one that could not be read.
+    pub files: BTreeMap<String, Option<Digest>>,
+    /// What each entry of a `reuse: {files}` matched.
+    pub matches: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// The user's answer to an open question, given with `--answer`.
@@ -174,12 +189,18 @@ pub struct Request {
     /// For a call to a model: the tier, and the back end and model that it stood for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<Via>,
+    /// For an agent loop: the version of the skill that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<Digest>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Via {
     pub tier: String,
     pub model: Description,
+    /// Of the tier's address or command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Digest>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -237,6 +258,17 @@ impl Kind {
             self,
             Self::Process | Self::Http | Self::Model | Self::AgentProgram | Self::Question
         )
+    }
+
+    /// Whether a model, a program or a server answers it.
+    pub fn is_paid_for(self) -> bool {
+        self.is_costly() && self != Self::Question
+    }
+
+    /// Whether it may leave something behind that a later task finds.
+    pub fn may_change_things(self) -> bool {
+        use Kind::{AgentProgram, Http, Mount, Process, Remove, Tasks, Write};
+        matches!(self, Write | Remove | Mount | Process | Http | AgentProgram | Tasks)
     }
 
     /// Whether further effects happen within it.

@@ -25,6 +25,9 @@ pub struct Flags {
     pub accept: Vec<String>,
     /// Tasks that do not run, and hold up nothing.
     pub skip: Vec<String>,
+    /// Tasks that run again although they have completed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub redo: Vec<String>,
     pub reuse: Option<PathBuf>,
     /// For `validate`, whose verdict no skill or policy of the project may sway.
     #[serde(skip)]
@@ -39,8 +42,8 @@ impl Flags {
         self.only.is_empty() || self.only.iter().any(|id| id == task)
     }
 
-    /// These flags with `new` ones on top. `--accept` and `--skip` are not carried along: their
-    /// effect is in the journal.
+    /// These flags with `new` ones on top. `--accept`, `--skip` and `--redo` are not carried
+    /// along: their effect is in the journal.
     #[must_use]
     pub fn overlaid(self, new: Self) -> Self {
         fn joined<T: PartialEq>(mut first: Vec<T>, mut then: Vec<T>) -> Vec<T> {
@@ -59,6 +62,7 @@ impl Flags {
             wait_for_quota: new.wait_for_quota || self.wait_for_quota,
             accept: new.accept,
             skip: new.skip,
+            redo: new.redo,
             reuse: new.reuse.or(self.reuse),
             only_own_validators: false,
             authority: Authority {
