@@ -1,9 +1,51 @@
 //! `resume` of a Markdown plan whose file, or whose importer, has changed.
 
 use super::repo::*;
-use crate::support::assert_has;
+use crate::support::fake_agent::Play;
+use crate::support::{Ran, assert_has, repository};
 
 const TASK: &str = "implement@sonnet task_review@sonnet";
+
+fn ids(ran: &Ran) -> Vec<String> {
+    ran.report()["tasks"].as_object().unwrap().keys().cloned().collect()
+}
+
+/// The release that recorded it counted the items 1, 1.1, 1.2 and 2 as `task_1` to `task_4`. It
+/// completed two of them, and the third's agent has asked a question.
+fn paused_by_an_earlier_release(plays: impl IntoIterator<Item = Play>) -> Repo {
+    let repo = Repo::without_git("agent", plays);
+    let recorded = repository().join("tests/recorded/checklist");
+    repo.sh(&format!(
+        "rm run-tests.sh notes.txt; git init -q --template= -b main; cp -R '{0}/run' run
+         git fast-import --quiet < '{0}/commits.fast-export'; git reset -q --hard",
+        recorded.display()
+    ));
+    repo
+}
+
+const ANSWER: [&str; 5] = ["resume", "run", "--yes", "--answer", "q6ea41bf2d3=The small one"];
+
+#[test]
+fn a_run_that_an_earlier_release_numbered_repeats_no_task() {
+    let repo = paused_by_an_earlier_release([tdd("c"), pass(), tdd("d"), pass(), pass()]);
+    let ran = repo.planbox(&ANSWER).exits(0);
+    assert_lacks(&ran.stderr, "runs again");
+    assert_eq!(ids(&ran), ["approve", "task_1", "task_2", "task_3", "task_4", "review"]);
+    assert_eq!(repo.calls(), format!("{TASK} {TASK} review-plan@sonnet"));
+    assert_has_all(&repo.prompt(0), &["Add c", "The small one"]);
+    assert_has(repo.prompt(2), "Add d");
+    assert_has_all(&repo.prompt(4), &["Name it ${b}", "+code of a", "+code of d"]);
+}
+
+#[test]
+fn an_edited_task_of_such_a_run_takes_the_id_of_no_other() {
+    let repo = paused_by_an_earlier_release([tdd("c"), pass(), tdd("e"), pass(), pass()]);
+    repo.commit_file("TODO.md", &repo.read("TODO.md").replace("Add d", "Add e"));
+    let ran = repo.planbox(&ANSWER).exits(0);
+    assert_eq!(ids(&ran), ["approve", "task_1", "task_2", "task_3", "task_2_new", "review"]);
+    assert_eq!(repo.calls(), format!("{TASK} {TASK} review-plan@sonnet"));
+    assert_has(repo.prompt(2), "Add e");
+}
 
 /// A run of `plan` that has completed its first task, and is blocked at its second.
 fn blocked_at_b(plan: &str) -> Repo {
