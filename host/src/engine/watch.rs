@@ -26,7 +26,13 @@ pub fn files(view: &View, entry: &str) -> BTreeSet<String> {
         } else if !last_folder.as_ref().is_some_and(|outer| found.path.starts_with(outer)) {
             let folder = format!("{}/", found.path.trim_end_matches('/'));
             let below = view.glob(&format!("{}**", crate::paths::escape(&folder)));
-            files.extend(below.into_iter().flat_map(|it| it.entries).filter(|it| !it.is_dir).map(|it| it.path));
+            files.extend(
+                below
+                    .into_iter()
+                    .flat_map(|it| it.entries)
+                    .filter(|it| !it.is_dir)
+                    .map(|it| it.path),
+            );
             last_folder = Some(folder);
         }
     }

@@ -15,3 +15,4 @@ mod replies;
 mod repo;
 mod scopes;
 mod tdd;
+mod two_runs;
