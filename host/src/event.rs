@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
 use crate::backend::Usage;
 use crate::plan::Problem;
-use crate::workspace::report::{PlanStatus, Status};
+use crate::question::Question;
+use crate::report::{PlanStatus, Status};
 
 /// Progress. `task` is a task's id and `instance` is one such as `map[3]`; those of child tasks
 /// follow their parent's after a `/`. All text may come from a plugin, and is unescaped.
@@ -80,36 +80,9 @@ pub enum Event {
     },
 }
 
-/// A question for the user.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
-    /// The same across resumes.
-    pub id: String,
-    pub task: String,
-    pub text: String,
-    /// Empty for free text.
-    pub choices: Vec<String>,
-}
-
-impl Question {
-    /// The choice that `typed` means, ignoring case; for free text, `typed` itself.
-    pub fn accept(&self, typed: &str) -> Option<String> {
-        let typed = typed.trim();
-        if self.choices.is_empty() {
-            return (!typed.is_empty()).then(|| typed.to_owned());
-        }
-        let exact = self.choices.iter().find(|&choice| choice == typed);
-        exact
-            .or_else(|| {
-                self.choices.iter().find(|choice| choice.to_lowercase() == typed.to_lowercase())
-            })
-            .cloned()
-    }
-}
-
 /// The user's side of a run.
 #[async_trait]
-pub trait Audience: Send + Sync {
+pub trait Observer: Send + Sync {
     fn observe(&self, event: Event);
 
     /// Whether there is someone to [ask](Self::ask).
@@ -125,10 +98,10 @@ pub trait Audience: Send + Sync {
 }
 
 /// For work on the side, which shows no progress and asks nothing.
-pub struct Nobody;
+pub struct Silent;
 
 #[async_trait]
-impl Audience for Nobody {
+impl Observer for Silent {
     fn observe(&self, _: Event) {}
 
     fn is_present(&self) -> bool {

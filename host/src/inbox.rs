@@ -4,9 +4,9 @@ use anyhow::Context;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::event::Question;
-use crate::sync::Mutex;
+use crate::question::Question;
 use crate::text;
+use parking_lot::Mutex;
 
 #[derive(Default)]
 pub struct Inbox {

@@ -8,41 +8,67 @@
 //! A run has its own threads, so the caller needs no async runtime and may have any. It prints
 //! nothing, reads no standard input and handles no signal.
 
-// docs/code-map.md says what each module is for, and what it must not know.
+// docs/code-map.md says what each module is for, and each group here is a layer. A module may use
+// its own layer and those below it, which scripts/check-layers.py checks.
 
 #[cfg(not(unix))]
 compile_error!("planbox runs on Linux and macOS");
 
+// The ways in.
 mod api;
-mod authoring;
-mod backend;
-mod capability;
 mod cli;
+
+// What they share.
+mod authoring;
+mod inbox;
+mod manager;
+mod view;
+
+// The run's side of the boundary.
+mod check;
+mod instance;
+mod project;
+mod recover;
+mod registry;
+mod run;
+mod schedule;
+
+// The attempt's side.
+mod attempt;
+mod capability;
+mod sandbox;
+mod tree;
+
+// What is stored and shown.
+mod event;
+mod history;
+mod journal;
+mod report;
+mod workspace;
+
+// What is declared.
+mod backend;
 mod config;
+mod grant;
+mod plan;
+mod plugin;
+
+// Basics.
 mod difference;
 mod digest;
 mod duration;
-mod engine;
-mod event;
-mod grant;
 mod halt;
-mod inbox;
-#[cfg(test)]
-mod invariants;
-mod jobs;
+mod ids;
+mod json;
 mod net;
 mod paths;
-mod plan;
-mod plugin;
-mod registry;
-mod sandbox;
-mod schedule;
+mod question;
 mod subprocess;
-mod sync;
 mod text;
-mod view;
-mod workspace;
 mod yaml;
+
+#[cfg(test)]
+mod invariants;
 
 pub use api::{
     Error, Event, Failure, Handle, Mode, Outcome, Problem, Question, Run, Runner, Status,

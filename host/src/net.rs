@@ -1,8 +1,10 @@
 //! What every HTTP client in planbox has in common.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::{Client, Url, redirect};
 
 pub const USER_AGENT: &str = concat!("planbox/", env!("CARGO_PKG_VERSION"));
@@ -39,4 +41,17 @@ pub fn is_loopback(url: &Url) -> bool {
 /// reqwest's own message leaves out the cause.
 pub fn explain(error: reqwest::Error) -> String {
     format!("{:#}", anyhow::Error::from(error))
+}
+
+/// A client for each server, made on first use.
+#[derive(Debug, Default)]
+pub struct Clients(Mutex<HashMap<String, reqwest::Client>>);
+
+impl Clients {
+    pub fn get(&self, url: &Url) -> reqwest::Result<reqwest::Client> {
+        Ok(match self.0.lock().entry(url.origin().ascii_serialization()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(client_for(url)?).clone(),
+        })
+    }
 }

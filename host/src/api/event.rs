@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{Status, TaskStatus, Usage};
-use crate::{event, plan};
+use crate::{event, plan, question};
 
 /// Something that happened in a run.
 ///
@@ -172,7 +172,7 @@ impl Problem {
 }
 
 impl Question {
-    pub(crate) fn new(event::Question { id, task, text, choices }: event::Question) -> Self {
+    pub(crate) fn new(question::Question { id, task, text, choices }: question::Question) -> Self {
         Self { id, task, text, choices }
     }
 }

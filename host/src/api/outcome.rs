@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::Question;
 use crate::backend;
-use crate::engine::Conclusion;
-use crate::workspace::report::{self, PlanStatus};
+use crate::report::{self, PlanStatus};
+use crate::run::Conclusion;
 
 /// How a run ended. The report has the rest, attempt by attempt.
 #[derive(Debug, Clone, PartialEq)]
@@ -96,6 +96,7 @@ pub struct Usage {
 
 impl Outcome {
     pub(super) fn new(conclusion: Conclusion) -> Self {
+        let (report_path, artefacts_dir) = (conclusion.report_path(), conclusion.artefacts_dir());
         let failures = conclusion.failed.into_iter().map(|failed| Failure {
             task: failed.task,
             status: TaskStatus::new(failed.status),
@@ -109,8 +110,8 @@ impl Outcome {
             questions: conclusion.questions.into_iter().flatten().map(Question::new).collect(),
             usage: Usage::new(conclusion.usage),
             workspace: conclusion.workspace,
-            report_path: conclusion.report_path,
-            artefacts_dir: conclusion.artefacts_dir,
+            report_path,
+            artefacts_dir,
         }
     }
 }

@@ -8,10 +8,12 @@ use anyhow::Context;
 use async_trait::async_trait;
 
 use super::{Error, Event, Outcome, Question};
-use crate::engine::Conclusion;
-use crate::event::{self, Audience};
+use crate::event::{self, Observer};
 use crate::halt::Halt;
 use crate::inbox::Inbox;
+use crate::manager::{Control, Manager, Order};
+use crate::project::Machine;
+use crate::run::Conclusion;
 
 /// A run in progress, and an iterator over its events that blocks until the next one.
 ///
@@ -40,22 +42,24 @@ struct Embedder {
 }
 
 impl Run {
+    /// `order` may block, so it is called on the run's thread.
     pub(super) fn spawn(
+        machine: Machine,
         is_interactive: bool,
-        work: impl AsyncFnOnce(Arc<dyn Audience>, Arc<Halt>) -> anyhow::Result<Conclusion>
-        + Send
-        + 'static,
+        order: impl FnOnce(&Machine, &dyn Observer) -> anyhow::Result<Order> + Send + 'static,
     ) -> Result<Self, Error> {
         const NO_THREAD: &str = "cannot start the run's threads; raise `ulimit -u` and `ulimit -n`";
 
         let handle = Handle { halt: Arc::default(), inbox: Arc::default() };
         let (sender, events) = mpsc::channel();
         let inbox = is_interactive.then(|| Arc::clone(&handle.inbox));
-        let (embedder, halt) = (Embedder { events: sender, inbox }, Arc::clone(&handle.halt));
+        let embedder = Arc::new(Embedder { events: sender, inbox });
+        let control = Control::new(embedder, Arc::clone(&handle.halt));
         // A runtime of its own lets the caller have any other, or none.
         let thread = thread::Builder::new().name("planbox".to_owned()).spawn(move || {
             let runtime = tokio::runtime::Runtime::new().context(NO_THREAD)?;
-            runtime.block_on(work(Arc::new(embedder), halt))
+            let order = order(&machine, &*control)?;
+            runtime.block_on(Manager::new(machine).run(order, &control))
         });
         let thread = thread.context(NO_THREAD).map_err(Error::new)?;
         Ok(Self { events: events.into_iter(), handle, thread: Some(thread) })
@@ -122,7 +126,7 @@ impl fmt::Debug for Handle {
 }
 
 #[async_trait]
-impl Audience for Embedder {
+impl Observer for Embedder {
     fn observe(&self, event: event::Event) {
         Event::translate(event, |event| _ = self.events.send(event));
     }
@@ -135,7 +139,7 @@ impl Audience for Embedder {
         false
     }
 
-    async fn ask(&self, question: &event::Question) -> Option<String> {
+    async fn ask(&self, question: &crate::question::Question) -> Option<String> {
         let answer = self.inbox.as_ref()?.post(question);
         _ = self.events.send(Event::Question(Question::new(question.clone())));
         answer.await

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
 use super::{Error, Outcome, Run};
+use crate::check::{PlanRequest, Source};
 use crate::config::UserDirs;
-use crate::engine::{self, Conclusion, Earlier, Machine, Request, Source};
-use crate::event::Audience;
-use crate::halt::Halt;
+use crate::event::Observer;
+use crate::journal::{self, Flags};
+use crate::manager::{Earlier, Order};
 use crate::plan;
-use crate::workspace::journal::{self, Flags};
+use crate::project::Machine;
 
 /// Leaves the journal room for the 128 levels that a plan can put around an input.
 const MAX_INPUT_DEPTH: usize = journal::MAX_DEPTH - 128;
@@ -202,8 +202,8 @@ impl Runner {
     /// If a setting is invalid, or no thread can be started.
     pub fn start(mut self) -> Result<Run, Error> {
         let machine = self.settle().map_err(Error::new)?;
-        Run::spawn(self.is_interactive, async move |audience, halt| {
-            self.execute(&machine, audience, halt).await
+        Run::spawn(machine, self.is_interactive, |machine, observer| {
+            self.into_order(machine, observer)
         })
     }
 
@@ -242,25 +242,18 @@ impl Runner {
         Ok(machine)
     }
 
-    async fn execute(
-        self,
-        machine: &Machine,
-        audience: Arc<dyn Audience>,
-        halt: Arc<Halt>,
-    ) -> anyhow::Result<Conclusion> {
+    fn into_order(self, machine: &Machine, observer: &dyn Observer) -> anyhow::Result<Order> {
         let Self { subject, project_root, workspace, flags, answers, .. } = self;
-        match subject {
+        Ok(match subject {
             Subject::Plan(source) => {
-                let request = Request { source, project_root, workspace, flags };
-                engine::run(machine, request, audience, halt).await
+                Order::Run(PlanRequest { source, project_root, workspace, flags })
             }
             Subject::Earlier(path) => {
                 let root = project_root.as_deref();
-                let path = machine.find_run_to_resume(&path, root, &*audience)?;
-                let earlier = Earlier::lock(machine, &path, root, flags, &*audience)?;
-                earlier.resume(machine, &answers, audience, halt).await
+                let path = machine.find_run_to_resume(&path, root, observer)?;
+                Order::Resume(Earlier::lock(machine, &path, root, flags, observer)?.into(), answers)
             }
-        }
+        })
     }
 }
 

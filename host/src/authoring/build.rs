@@ -11,7 +11,8 @@ use bytes::Bytes;
 
 use super::{Draft, toolchain};
 use crate::config::{Limits, PrivateDir};
-use crate::plugin::{self, Package, Plugins, binary, manifest};
+use crate::plugin::{self, Package, binary, manifest};
+use crate::sandbox::Plugins;
 use crate::{paths, text};
 
 /// Replaces the draft's component, unless anything fails. Gives the new one's size.

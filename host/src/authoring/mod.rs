@@ -3,8 +3,10 @@
 mod build;
 pub mod cases;
 mod kit;
+mod no_run;
 mod scaffold;
 mod toolchain;
+mod trial;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +15,7 @@ use anyhow::{Context, ensure};
 pub use build::build;
 pub use scaffold::scaffold;
 pub use toolchain::Language;
+pub use trial::Trial;
 
 use crate::config::Limits;
 use crate::plugin::manifest::{self, Manifest};

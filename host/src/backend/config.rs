@@ -1,5 +1,6 @@
 //! A `[models.TIER]` table of `planbox.toml`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU64;
 use std::time::Duration;
@@ -10,6 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::usage::Prices;
 use crate::duration::Period;
+
+/// The tiers that exist without configuration, each with its model on the Anthropic API.
+pub(super) const DEFAULT_TIERS: [(&str, &str); 3] =
+    [("haiku", "claude-haiku-5-5"), ("sonnet", "claude-sonnet-5-6"), ("opus", "claude-opus-5-6")];
 
 /// A tier's settings, checked against its back end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -170,6 +175,11 @@ pub(super) fn parse_base_url(text: &str) -> Result<Url, &'static str> {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err("must be a URL that starts with http:// or https://"),
     }
+}
+
+/// A variable's value. Blank counts as unset, and a pasted line break is no part of a key.
+pub(super) fn variable<'a>(env: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
+    env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]

@@ -8,14 +8,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::api::Endpoints;
-use super::config::Settings;
+use super::config::{DEFAULT_TIERS, Settings, variable};
 use super::{Api, Backend, ModelConfig, Program};
 use crate::subprocess::find_program;
 use crate::text;
-
-/// The tiers that exist without configuration, each with its model on the Anthropic API.
-pub(super) const DEFAULT_TIERS: [(&str, &str); 3] =
-    [("haiku", "claude-haiku-5-5"), ("sonnet", "claude-sonnet-5-6"), ("opus", "claude-opus-5-6")];
 
 /// Every tier of a run.
 pub struct Models {
@@ -178,11 +174,6 @@ impl fmt::Display for Tier {
             Kind::Program(program) => write!(f, ", runs {program}"),
         }
     }
-}
-
-/// A variable's value. Blank counts as unset, and a pasted line break is no part of a key.
-pub(super) fn variable<'a>(env: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
-    env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
 }
 
 fn default_tiers(

@@ -6,17 +6,20 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::effect::{Live, Server};
 use super::metering::usage_for_plugin;
-use super::tape::{Server, Tape};
-use super::{Call, Fatal, Fault, Problem, from_json, to_value};
+use super::port::{Bill, Wanted, budget_reached};
+use super::tape::Tape;
+use super::{Call, Fatal, Fault, Problem, from_json};
 use crate::backend::{self, FailureKind, Job, Usage};
 use crate::grant::{Denial, Grant, Grants, Paths, SECRET_GLOBS};
-use crate::plugin::{AGENT_LOOP, Role};
-use crate::sandbox::Outcome;
-use crate::sync::Mutex;
-use crate::workspace::journal::{Kind, Line};
-use crate::workspace::report::Notes;
+use crate::ids::CallId;
+use crate::journal::Kind;
+use crate::json::to_value;
+use crate::plugin::AGENT_LOOP;
+use crate::report::Notes;
 use crate::workspace::{ARTEFACTS, runs};
+use parking_lot::Mutex;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Said {
@@ -91,25 +94,17 @@ impl Call {
         let options: Options = from_json("options", options)?;
         let tier = options.tier.as_deref().unwrap_or(&self.tier);
         let request = json!({ "tier": tier, "prompt": prompt, "options": options });
-        let name = {
-            let tape = self.tape.lock();
-            format!("{}/{}", tape.position().call, tape.position().ordinal)
-        };
+        self.give_keys(tier, &request);
         if self.uses_program(tier) {
-            self.give_secrets_of_tier(Kind::AgentProgram, tier, &request);
-            let server = Server { via: self.via(tier), plugin: None };
-            self.effect_via(Kind::AgentProgram, server, request, |_| {
-                self.run_program(prompt, tier, &options)
-            })
-            .await
+            self.give_granted_variables();
+            let server = Server { via: self.host().via(tier), plugin: None };
+            let run = |_| self.run_program(prompt, tier, &options);
+            self.effect_via(Kind::AgentProgram, server, request, run).await
         } else {
-            self.give_secrets_of_tier(Kind::AgentLoop, tier, &request);
-            let plugin = self.attempt.engine.plugins().load(Role::Skill, AGENT_LOOP).await;
+            let plugin = self.host().skills.find(AGENT_LOOP).await;
             let server = Server { via: None, plugin: plugin.ok().map(|it| it.version.current()) };
-            self.effect_via(Kind::AgentLoop, server, request, |scope| {
-                self.run_loop(prompt, tier, &options, scope, name)
-            })
-            .await
+            let run = |effect| self.run_loop(prompt, tier, &options, effect);
+            self.effect_via(Kind::AgentLoop, server, request, run).await
         }
     }
 
@@ -123,14 +118,20 @@ impl Call {
     /// A finished call stands on its record, whatever the tier has become since.
     fn uses_program(&self, tier: &str) -> bool {
         let tape = self.tape.lock();
-        match tape.recorded_next().filter(|past| past.ended.is_some()).map(|past| past.request.kind)
+        match tape.recorded.front().filter(|past| past.ended.is_some()).map(|past| past.asked.kind)
         {
             Some(kind @ (Kind::AgentProgram | Kind::AgentLoop)) => kind == Kind::AgentProgram,
-            _ => self
-                .services
-                .models
-                .tier(tier)
+            _ => (self.host().models.tier(tier))
                 .is_ok_and(|tier| matches!(tier.kind, backend::Kind::Program(_))),
+        }
+    }
+
+    /// An agent program has the user's environment, and can print any of it.
+    fn give_granted_variables(&self) {
+        for grant in self.grants.held() {
+            if let Grant::Env(name) = grant {
+                self.attempt.trace.lock().given.add(name);
+            }
         }
     }
 
@@ -139,23 +140,24 @@ impl Call {
         prompt: &str,
         tier: &str,
         options: &Options,
-        scope: Line,
-        name: String,
+        effect: Live,
     ) -> Result<Said, Fault> {
-        if !self.services.replaying {
+        let (skills, recording) = (&self.host().skills, &self.attempt.recording);
+        if !recording.is_replay {
             self.tier_named(tier)?;
         }
-        let plugin = self.attempt.engine.plugins().load(Role::Skill, AGENT_LOOP).await;
-        let plugin = plugin.map_err(|error| Problem::failed(error.to_string()))?;
+        let plugin = skills.find(AGENT_LOOP).await?;
         let grants = options
             .narrow(&self.grants)
             .within(plugin.entry.requests.clone(), "`agent-loop` does not request it");
+        let id = CallId::Within(effect.id.into());
+        let recorded = recording.tape(&id).filter(|_| effect.is_continued);
         let inner = Arc::new(Self {
-            tape: Mutex::new(Tape::new(&self.services, &self.attempt, scope, name.clone())),
+            tape: Mutex::new(Tape::new(id.clone(), recorded)),
             tier: tier.to_owned(),
             home: self.home.clone(),
             is_agent_loop: true,
-            ..Self::new(&self.services, &self.attempt, &plugin, grants, name)
+            ..Self::new(&self.attempt, &plugin, grants, id)
         });
         // The tools offered do not depend on the grants, so that a further grant leaves the
         // recorded conversation valid, and so that the report names what the agent was denied.
@@ -163,13 +165,12 @@ impl Call {
         inputs["max_turns"] = options.max_turns.into();
         inputs["max_context_tokens"] = options.max_context_tokens.into();
 
-        let outcome = plugin.component.run(&inner, &inputs.to_string()).await;
+        let answer = skills.run(&inner, &inputs.to_string()).await;
         let notes = inner.take_notes();
         let usage = notes.usage;
         self.note(notes);
-        match outcome {
-            Ok(Outcome::Done(text)) => Ok(Said { text, usage }),
-            Ok(Outcome::Blocked(reason)) => Err(Problem::failed(reason).into()),
+        match answer {
+            Ok(text) => Ok(Said { text, usage }),
             Err(Fault::Fatal(Fatal::Crash(did))) => {
                 Err(Problem::failed(format!("`{AGENT_LOOP}` {did}")).into())
             }
@@ -180,42 +181,39 @@ impl Call {
     async fn run_program(
         &self,
         prompt: &str,
-        tier_name: &str,
+        name: &str,
         options: &Options,
     ) -> Result<Said, Fault> {
-        let tier = self.tier_named(tier_name)?;
+        let tier = self.tier_named(name)?;
         let backend::Kind::Program(program) = &tier.kind else {
-            return Err(Problem::failed(format!(
-                "tier `{tier_name}` is no longer an agent program"
-            ))
-            .into());
+            let message = format!("tier `{name}` is no longer an agent program");
+            return Err(Problem::failed(message).into());
         };
-        let (budget, mut job) = (&self.services.budget, self.job(prompt, tier_name, options));
-        let estimate =
-            || if tier.gives_tokens() { budget.program_estimate() } else { Some(Usage::default()) };
+        let mut job = self.job(prompt, name, options);
+        let (at_most, gives_cost) =
+            ((!tier.gives_tokens()).then(Usage::default), tier.gives_cost());
         loop {
-            let reservation = self.reserve(estimate).await?;
-            job.max_budget_usd = reservation.left.usd;
-            self.show_activity(&format!("waiting for {tier_name}"));
+            let reservation =
+                self.reserve(Wanted { tier: name.into(), gives_cost, at_most }).await?;
+            let left = reservation.held.left;
+            job.max_budget_usd = left.usd;
+            self.show_activity(&format!("waiting for {name}"));
             let finished = self.attempt.processes.run(program.invocation(&job)).await;
-            let finished = finished
-                .map_err(|error| Problem::failed(format!("tier `{tier_name}`: {error}")))?;
+            let finished =
+                finished.map_err(|it| Problem::failed(format!("tier `{name}`: {it}")))?;
             let backend::Outcome { answer, usage, denials } = program.read(&finished);
             let denials = denials.into_iter().map(|call| self.program_denial(call)).collect();
             self.note(Notes { denials, ..Notes::default() });
-            self.charge(tier_name, usage)?;
-            if answer.is_ok() && tier.gives_tokens() {
-                budget.note_program_call(usage);
-            }
-            // Other agents may hold the rest of the budget, and not have spent it yet.
-            let used_its_share = reservation.left.less(&usage).is_spent();
-            drop(reservation);
+            let is_whole_job = answer.is_ok() && tier.gives_tokens();
+            let spent =
+                self.charge(reservation, Bill { tier: name.into(), usage, is_whole_job })?;
             match answer {
                 Ok(text) => return Ok(Said { text, usage }),
-                Err(failure) if failure.kind == FailureKind::CutOff && used_its_share => {
-                    return Err(self.budget_reached().into());
+                // Other agents may hold the rest of the budget, and not have spent it yet.
+                Err(it) if it.kind == FailureKind::CutOff && left.less(&usage).is_spent() => {
+                    return Err(budget_reached(spent).into());
                 }
-                Err(failure) => self.survive(tier_name, failure).await?,
+                Err(failure) => self.survive(name, failure).await?,
             }
         }
     }
@@ -227,20 +225,21 @@ impl Call {
 
     /// The grants in the terms that agent programs take.
     fn job(&self, prompt: &str, tier: &str, options: &Options) -> Job {
-        let (services, grants) = (&self.services, options.narrow(&self.grants));
-        let project = &services.project;
+        let (host, grants) = (self.host(), options.narrow(&self.grants));
+        let project = host.tree.root();
         let mut job = Job {
+            root: project.to_owned(),
             prompt: prompt.to_owned(),
-            task_id: self.attempt.identity.task_id.clone(),
+            task_id: self.context().instance.name.to_string(),
             plugin: self.plugin.name.clone(),
             tier: tier.to_owned(),
-            attempt: self.attempt.number,
+            attempt: self.context().number,
             may_read: options.has_any(&[Tool::Read, Tool::Edit]),
             may_search: options.has_any(&[Tool::Glob, Tool::Grep]),
             max_turns: options.max_turns,
             ..Job::default()
         };
-        let folders = self.home.iter().cloned().chain([services.workspace.path().join(ARTEFACTS)]);
+        let folders = self.home.iter().cloned().chain([host.workspace.path().join(ARTEFACTS)]);
         job.readable = folders.filter(|folder| !folder.starts_with(project)).collect();
         for grant in grants.held() {
             match grant {
@@ -260,11 +259,9 @@ impl Call {
             .filter(|glob| !is_granted("read", glob))
             .map(|&glob| glob.to_owned())
             .collect();
-        let guarded =
-            guarded.chain(services.guard.plugin_folders.iter().map(|folder| below(folder)));
+        let guarded = guarded.chain(host.tree.plugin_folders().iter().map(|folder| below(folder)));
         job.unwritable = guarded.filter(|glob| !is_granted("write", glob)).collect();
-        job.unwritable
-            .extend([below(services.workspace.path()), below(&project.join(runs::FOLDER))]);
+        job.unwritable.extend([below(host.workspace.path()), below(&project.join(runs::FOLDER))]);
         job.unwritable.extend(super::files::OWN_FILES.map(|name| format!("**/{name}")));
         job
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::Call;
 use crate::grant::{Denial, Grant, Paths};
 use crate::paths;
+use crate::report::Notes;
 use crate::subprocess::{Confinement, Finished, Refused, confinement_available};
-use crate::workspace::report::Notes;
 
 /// Starts the message of a denial that was guessed from a program's output.
 const LIKELY: &str = "confinement probably kept";
@@ -15,9 +15,9 @@ impl Call {
     /// Landlock cannot leave out part of a folder, and `git` or a compiler must write somewhere in
     /// the project. So a program may write all of it, and whatever is granted beyond.
     pub(super) fn confinement(&self, temporary: PathBuf) -> Confinement {
-        let project = &self.services.project;
-        let scratch = self.services.workspace.path().join(self.attempt.scratch_folder());
-        let writable = vec![project.clone(), scratch, temporary];
+        let project = self.host().tree.root();
+        let scratch = self.host().workspace.path().join(self.context().scratch_folder());
+        let writable = vec![project.to_owned(), scratch, temporary];
         let mut confinement = Confinement { writable, tcp: false };
         for grant in self.grants.held() {
             match grant {
@@ -34,7 +34,7 @@ impl Call {
 
     /// Landlock can allow only what exists. A name with an extension is taken for a file's.
     fn make_granted_folder(&self, granted: &Paths) {
-        let (text, base) = (granted.text(), granted.base(&self.services.project));
+        let (text, base) = (granted.text(), granted.base(self.host().tree.root()));
         let is_surely_folder = text.ends_with('/') || paths::split_glob(text).1.is_some();
         let is_folder = is_surely_folder || base.extension().is_none();
         if !is_folder || base.exists() || !confinement_available() {

@@ -1,28 +1,20 @@
 //! The `context` interface, where it is more than a field of the attempt.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::{Attempt, Call, Fatal, Fault};
+use super::{Call, Fatal, Fault};
 use crate::grant::{Denial, Grant};
-use crate::workspace::SCRATCH;
-use crate::workspace::journal::{Kind, Secrecy};
-use crate::workspace::report::Notes;
-
-impl Attempt {
-    /// Its own folder, from the workspace. The name stays the same across resumes.
-    pub fn scratch_folder(&self) -> PathBuf {
-        Path::new(SCRATCH).join(self.seed.short(16))
-    }
-}
+use crate::halt::Stop;
+use crate::journal::{Kind, Secrecy};
 
 impl Call {
     /// Makes the attempt's own folder on first use.
     pub fn scratch(&self) -> Result<PathBuf, Fatal> {
-        let (workspace, folder) = (&self.services.workspace, self.attempt.scratch_folder());
-        if !self.attempt.trace.has_scratch.swap(true, Ordering::Relaxed) {
-            self.services.stored(workspace.create_scratch(&folder))?;
+        let (workspace, folder) = (&self.host().workspace, self.context().scratch_folder());
+        if !std::mem::replace(&mut self.attempt.trace.lock().has_scratch, true) {
+            workspace.create_scratch(&folder).map_err(Stop::storage_fault)?;
         }
         Ok(workspace.path().join(folder))
     }
@@ -30,16 +22,16 @@ impl Call {
     pub async fn env(&self, name: &str) -> Result<Option<String>, Fault> {
         self.effect(Kind::Secret, serde_json::json!({ "variable": name }), |_| async {
             let need = Grant::Env(name.to_owned());
-            if self.services.models.key_variables().contains_key(name) {
+            if self.host().models.key_variables().contains_key(name) {
                 return Err(self
                     .deny(Denial::outright(&need, "it holds an API key, which stays in the host"))
                     .into());
             }
             self.require(&need)?;
-            let value = self.services.environment.get(name).cloned();
+            let value = self.host().environment.get(name).cloned();
             if let Some(value) = &value {
-                self.services.portable.hide(name, value, Secrecy::Variable);
-                self.attempt.trace.given.add(name, value);
+                self.host().portable.hide(name, value, Secrecy::Variable);
+                self.attempt.trace.lock().given.add(name);
             }
             Ok(value)
         })
@@ -55,12 +47,12 @@ impl Call {
     pub fn write_log(&self, bytes: &[u8]) {
         let limit = self.limits().log_size;
         let Some(room) =
-            limit.0.checked_sub(self.logged.fetch_add(bytes.len() as u64, Ordering::Relaxed))
+            limit.0.checked_sub(self.used.logged.fetch_add(bytes.len() as u64, Ordering::Relaxed))
         else {
             return;
         };
         let kept = &bytes[..bytes.len().min(usize::try_from(room).unwrap_or(usize::MAX))];
-        self.attempt.trace.log.lock().extend_from_slice(kept);
+        self.attempt.log.lock().extend_from_slice(kept);
         if kept.len() < bytes.len() {
             self.concern(format!(
                 "`{}` logged more than {limit}, and the rest was dropped (limits.log_size)",
@@ -71,15 +63,9 @@ impl Call {
         }
     }
 
-    pub fn concern(&self, message: String) {
-        self.notes
-            .lock()
-            .absorb(Notes { concerns: vec![self.presentable(message)], ..Notes::default() });
-    }
-
     /// A wait before a recorded effect has already been waited.
     pub async fn sleep(&self, milliseconds: u64) {
-        if !self.services.replaying && !self.tape.lock().is_on_record() {
+        if !self.attempt.recording.is_replay && self.tape.lock().recorded.is_empty() {
             tokio::time::sleep(Duration::from_millis(milliseconds)).await;
         }
     }

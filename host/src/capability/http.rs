@@ -1,16 +1,13 @@
 //! The `http` interface.
 
-use std::collections::hash_map::{Entry, HashMap};
-
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Content, Fault, Problem};
 use crate::grant::Grant;
+use crate::journal::Kind;
 use crate::net;
-use crate::sync::Mutex;
-use crate::workspace::journal::Kind;
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -31,19 +28,6 @@ pub struct HttpResponse {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: Content,
-}
-
-/// A client for each server, made on first use.
-#[derive(Debug, Default)]
-pub struct Clients(Mutex<HashMap<String, reqwest::Client>>);
-
-impl Clients {
-    fn get(&self, url: &Url) -> Result<reqwest::Client, Problem> {
-        Ok(match self.0.lock().entry(url.origin().ascii_serialization()) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => new.insert(net::client_for(url).map_err(failed)?).clone(),
-        })
-    }
 }
 
 fn failed(error: reqwest::Error) -> Problem {
@@ -79,9 +63,10 @@ impl Call {
             self.show_activity(&format!("{method} {url}"));
 
             let sending = self
-                .services
+                .host()
                 .http
-                .get(&url)?
+                .get(&url)
+                .map_err(failed)?
                 .request(method.clone(), url.clone())
                 .headers(headers.clone());
             let response = sending.body(body.to_vec()).send().await.map_err(failed)?;

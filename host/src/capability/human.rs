@@ -1,13 +1,12 @@
 //! The `human` interface.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::tape::request_digest;
+use super::port::Asking;
 use super::{Call, Fault, Problem};
 use crate::digest::Digest;
-use crate::event::Question;
-use crate::halt::Stop;
-use crate::workspace::journal::Kind;
+use crate::journal::Kind;
+use crate::question::Question;
 
 const MAX_QUESTION_BYTES: usize = 1 << 20;
 const YES: &str = "yes";
@@ -18,47 +17,35 @@ impl Call {
     }
 
     pub async fn approve(&self, summary: String) -> Result<bool, Fault> {
-        let given = self.services.flags.authority.yes.then_some(YES);
         let text = format!("{}\n\nGo ahead?", summary.trim_end());
-        Ok(self.question(text, vec![YES.to_owned(), "no".to_owned()], given).await? == YES)
+        let choices = vec![YES.to_owned(), "no".to_owned()];
+        Ok(self.question(text, choices, Some(YES.to_owned())).await? == YES)
     }
 
     async fn question(
         &self,
         text: String,
         choices: Vec<String>,
-        given: Option<&str>,
+        approval: Option<String>,
     ) -> Result<String, Fault> {
-        if text.trim().is_empty()
-            || text.len() + choices.iter().map(String::len).sum::<usize>() > MAX_QUESTION_BYTES
-        {
-            return Err(
-                Problem::invalid("a question must have text, and at most 1 MiB of it").into()
-            );
+        let bytes = text.len() + choices.iter().map(String::len).sum::<usize>();
+        if text.trim().is_empty() || bytes > MAX_QUESTION_BYTES {
+            let message = "a question must have text, and at most 1 MiB of it";
+            return Err(Problem::invalid(message).into());
         }
-        let (identity, mask) = (&self.attempt.identity, |text| self.services.portable.mask(text));
+        let mask = |text| self.host().portable.mask(text);
         let question = Question {
             id: self.question_id(),
-            task: identity.label.clone(),
+            task: self.context().instance.to_string(),
             text: mask(text),
             choices: choices.iter().cloned().map(mask).collect(),
         };
-        // The label is left out: it changes when an item is added before this one.
+        // The task is left out: its index changes when an item is added before this one.
         let request =
             json!({ "id": question.id, "text": question.text, "choices": question.choices });
-        let given = given.map(str::to_owned).or_else(|| self.answer_given(&request));
-        let answer = self.effect(Kind::Question, &request, |_| async {
-            let answer = match given {
-                Some(given) => Some(given),
-                None if self.services.audience.is_present() => {
-                    self.wait_for_answer(&question).await?
-                }
-                None => None,
-            };
-            answer.ok_or_else(|| {
-                self.services.questions.lock().push(question.clone());
-                Stop::Unanswered.into()
-            })
+        let answer = self.effect(Kind::Question, &request, |effect| {
+            let asking = Asking { question: question.clone(), digest: effect.digest, approval };
+            async { Ok(self.attempt.clock.standing_still(self.attempt.port.ask(asking)).await?) }
         });
         let answer = answer.await?;
         // The user chose among masked choices.
@@ -66,29 +53,9 @@ impl Call {
         Ok(chosen.map_or(answer, |(_, choice)| choice))
     }
 
-    /// What `--answer` said to this question.
-    fn answer_given(&self, request: &Value) -> Option<String> {
-        let portable = &self.services.portable;
-        let digest = request_digest(Kind::Question, &portable.encode(request.clone()).to_string());
-        let answer = self.services.history.as_ref()?.answer(digest)?;
-        portable.decode(answer.into()).as_str().map(str::to_owned)
-    }
-
     fn question_id(&self) -> String {
-        let tape = self.tape.lock();
-        let place =
-            format!("{}/{}/{}", self.attempt.number, tape.position().call, tape.position().ordinal);
-        format!("q{}", Digest::of_parts([&self.attempt.identity.lineage, &place]).short(10))
-    }
-
-    async fn wait_for_answer(&self, question: &Question) -> Result<Option<String>, Stop> {
-        let (engine, services) = (&self.attempt.engine, &self.services);
-        let wait = async {
-            engine.leave_lane().await;
-            let answer = services.halt.unless_paused(services.audience.ask(question)).await;
-            engine.return_to_lane().await;
-            answer
-        };
-        self.attempt.seat.away(wait).await
+        let (context, effect) = (self.context(), &self.tape.lock().next);
+        let place = format!("{}/{}/{}", context.number, effect.call, effect.ordinal);
+        format!("q{}", Digest::of_parts([context.instance.lasting_name(), place]).short(10))
     }
 }

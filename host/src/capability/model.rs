@@ -5,11 +5,13 @@ use std::sync::atomic::Ordering;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::effect::Server;
 use super::metering::usage_for_plugin;
-use super::tape::Server;
+use super::port::{Bill, Reserved, Wanted, budget_reached};
 use super::{Call, Fatal, Fault, Problem, from_json};
 use crate::backend::{self, FailureKind, ToolSpec, Turn, UserTurn};
-use crate::workspace::journal::Kind;
+use crate::ids::ErrorCode;
+use crate::journal::Kind;
 
 /// With less room than this, a reply is sure to be cut off.
 const MIN_OUTPUT_TOKENS: u64 = 16;
@@ -53,8 +55,8 @@ impl Call {
         let request = json!({ "tier": open.tier, "opening": open.opening, "turn": turn });
         open.history.push_user(turn).map_err(misused)?;
 
-        self.give_secrets_of_tier(Kind::Model, &open.tier, &request);
-        let server = Server { via: self.via(&open.tier), plugin: None };
+        self.give_keys(&open.tier, &request);
+        let server = Server { via: self.host().via(&open.tier), plugin: None };
         let reply: Turn = self
             .effect_via(Kind::Model, server, request, |_| self.next_turn(&open.tier, &open.history))
             .await?;
@@ -69,33 +71,32 @@ impl Call {
     }
 
     async fn next_turn(&self, tier: &str, history: &backend::Conversation) -> Result<Turn, Fault> {
-        let backend::Kind::Api(api) = &self.tier_named(tier)?.kind else {
+        let found = self.tier_named(tier)?;
+        let backend::Kind::Api(api) = &found.kind else {
             let message = format!(
                 "tier `{tier}` is an agent program, which has no turn-by-turn access; use `agent.run`"
             );
-            return Err(Problem::new("unsupported", message).into());
+            return Err(Problem::new(ErrorCode::Unsupported, message).into());
         };
-        let worst_case = api.worst_case(history);
+        let (at_most, gives_cost) = (Some(api.worst_case(history)), found.gives_cost());
         loop {
-            let reservation = self.reserve(|| Some(worst_case)).await?;
-            let cap = reservation
-                .is_short
-                .then(|| api.output_within(history, reservation.left.tokens, reservation.left.usd));
+            let reservation =
+                self.reserve(Wanted { tier: tier.into(), gives_cost, at_most }).await?;
+            let Reserved { left, is_short, spent, .. } = reservation.held;
+            let cap = is_short.then(|| api.output_within(history, left.tokens, left.usd));
             if cap.is_some_and(|cap| cap < MIN_OUTPUT_TOKENS) {
-                return Err(self.budget_reached().into());
+                return Err(budget_reached(spent).into());
             }
             self.show_activity(&format!("waiting for {tier}"));
             let result =
-                api.send(history, cap, &|waiting| self.attempt.seat.stand_still(waiting)).await;
-            self.charge(
-                tier,
-                result.as_ref().map_or_else(|failure| failure.usage, |turn| turn.usage),
-            )?;
-            drop(reservation);
+                api.send(history, cap, &|waiting| self.attempt.clock.stand_still(waiting)).await;
+            let usage = result.as_ref().map_or_else(|failure| failure.usage, |turn| turn.usage);
+            let bill = Bill { tier: tier.into(), usage, is_whole_job: false };
+            let spent = self.charge(reservation, bill)?;
             match result {
                 Ok(turn) => return Ok(turn),
                 Err(failure) if cap.is_some() && failure.kind == FailureKind::CutOff => {
-                    return Err(self.budget_reached().into());
+                    return Err(budget_reached(spent).into());
                 }
                 Err(failure) => self.survive(tier, failure).await?,
             }
@@ -105,7 +106,7 @@ impl Call {
     /// Conversations live in the host's memory, so they count against the guest's limit here.
     fn hold_in_host(&self, text: &str) -> Result<(), Fatal> {
         let (bytes, limit) = (text.len() as u64, self.limits().memory);
-        if self.conversation_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > limit.0 {
+        if self.used.conversation_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > limit.0 {
             return Err(Fatal::limit(
                 format_args!("put more than {limit} into conversations"),
                 "memory",

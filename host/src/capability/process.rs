@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::{Call, Content, Fatal, Fault, Problem, from_json};
 use crate::grant::{Denial, Grant};
+use crate::ids::ErrorCode;
+use crate::journal::Kind;
 use crate::subprocess::{RUN_VARIABLE, Spec};
-use crate::workspace::journal::Kind;
 
 /// What every program gets of the user's environment: enough to find its files, and to commit.
 const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "EMAIL"];
@@ -46,7 +47,11 @@ impl Call {
             let (confinement, cwd) = (spec.confinement.clone(), spec.cwd.clone());
             let finished = self.attempt.processes.run(spec).await.map_err(|error| {
                 Problem::new(
-                    if error.kind() == ErrorKind::NotFound { Problem::NOT_FOUND } else { "failed" },
+                    if error.kind() == ErrorKind::NotFound {
+                        ErrorCode::NotFound
+                    } else {
+                        ErrorCode::Failed
+                    },
                     error.to_string(),
                 )
             })?;
@@ -56,7 +61,7 @@ impl Call {
             if finished.timed_out {
                 let seconds = options.timeout_s.unwrap_or_default();
                 return Err(Problem::new(
-                    "timeout",
+                    ErrorCode::Timeout,
                     format!("`{}` did not end within {seconds}s (timeout_s)", argv[0]),
                 )
                 .into());
@@ -102,16 +107,16 @@ impl Call {
         let cwd = self.folder(options.cwd.as_deref().unwrap_or("."))?;
         let timeout = options.timeout_s.map(Duration::try_from_secs_f64).transpose();
 
-        let temporary = self.attempt.processes.temporary_folder(&self.services.project);
+        let temporary = self.attempt.processes.temporary_folder(self.host().tree.root());
         let temporary = temporary.map_err(|error| Problem::failed(error.to_string()))?;
-        let mut env = self.services.environment.clone();
+        let mut env = self.host().environment.clone();
         env.retain(|name, _| self.passes_on(name));
         env.insert("TMPDIR".to_owned(), temporary.display().to_string());
         env.extend(options.env.clone());
         let mut argv = argv.to_vec();
         // From the project, as its grant is, or `cwd` could pick another program of that name.
         if argv[0].contains('/') {
-            argv[0] = self.services.project.join(&argv[0]).display().to_string();
+            argv[0] = self.host().tree.root().join(&argv[0]).display().to_string();
         }
         Ok(Spec {
             argv,

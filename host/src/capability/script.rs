@@ -6,11 +6,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Call, Fatal, Fault, Problem, http};
-use crate::grant::Grant;
-use crate::sync::Mutex;
+use super::{Fatal, Fault, Problem};
+use crate::journal::Kind;
 use crate::text;
-use crate::workspace::journal::Kind;
+use parking_lot::Mutex;
 
 /// What a case calls each effect that it scripts.
 const NAMES: [(&str, Kind); 10] = [
@@ -55,10 +54,14 @@ impl Script {
     /// Once the plugin has ended: how it left the script, if it did.
     pub fn departure(&self) -> Option<String> {
         let unused = |next: &Scripted| format!("it never asked for {next}");
-        self.fault.take().or_else(|| self.left.lock().front().map(unused))
+        self.fault.lock().take().or_else(|| self.left.lock().front().map(unused))
     }
 
-    fn reply<T: DeserializeOwned>(&self, name: &str, request: &Value) -> Result<T, Fault> {
+    pub(super) fn reply<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        request: &Value,
+    ) -> Result<T, Fault> {
         let asked = || format!("it asked for `{name}: {}`", text::clip(&request.to_string(), 2000));
         let fault = match self.left.lock().pop_front() {
             None => format!("{}; add that to `effects`, with a `reply`", asked()),
@@ -70,30 +73,6 @@ impl Script {
         };
         *self.fault.lock() = Some(fault);
         Err(Fatal::Crash("left the script".to_owned()).into())
-    }
-}
-
-impl Call {
-    /// A scripted effect needs its grant as a real one does, so a case finds a missing request.
-    pub(super) fn scripted<T: DeserializeOwned>(
-        &self,
-        script: &Script,
-        name: &str,
-        request: Value,
-    ) -> Result<T, Fault> {
-        match name {
-            "process" => {
-                let argv = Deserialize::deserialize(&request["argv"]).unwrap_or_default();
-                self.require(&Grant::Run(argv))?
-            }
-            "http" => {
-                let url = http::parse_url(request["url"].as_str().unwrap_or_default())?;
-                self.require(&http::grant_for(&url)?)?
-            }
-            "agent" | "model" | "describe" => self.require(&Grant::Agent)?,
-            _ => {}
-        }
-        script.reply(name, &request)
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Exit, output};
-use crate::engine::{self, Machine};
-use crate::workspace::runs::Wanted;
-use crate::{paths, text};
+use crate::history::runs::Wanted;
+use crate::project::Machine;
+use crate::{manager, paths, text};
 
 #[derive(Debug, Args)]
 pub struct CancelArgs {
@@ -21,7 +21,7 @@ pub struct CancelArgs {
 
 pub async fn cancel(machine: &Machine, args: CancelArgs) -> anyhow::Result<Exit> {
     let path = machine.find_run(&args.earlier, args.project_root.as_deref(), Wanted::Running)?;
-    let was_running = engine::cancel(&path).await?;
+    let was_running = manager::cancel(&path).await?;
     let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
     output::print(&if was_running {
         format!("Stopped. To go on: planbox resume {}", text::shell_word(&name))

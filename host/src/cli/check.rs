@@ -1,7 +1,6 @@
 //! `check`.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -9,9 +8,12 @@ use serde::Serialize;
 use super::args::PlanArgs;
 use super::console::Console;
 use super::{Exit, output};
-use crate::engine::{self, Checked, Finding, Machine, Purpose, Request, Source};
-use crate::event::{Audience, Nobody};
+use crate::check::{Checked, PlanRequest, Purpose, Source};
+use crate::event::Observer;
+use crate::manager;
 use crate::plan::Problem;
+use crate::project::Machine;
+use crate::recover::Finding;
 
 #[derive(Serialize)]
 struct Findings<'a> {
@@ -57,11 +59,11 @@ pub async fn check(machine: &Machine, args: PlanArgs) -> anyhow::Result<Exit> {
 /// What `check` prints, and whether the plan is valid.
 pub async fn findings(
     machine: &Machine,
-    request: &Request,
-    audience: &dyn Audience,
+    request: &PlanRequest,
+    observer: &dyn Observer,
 ) -> anyhow::Result<(serde_json::Value, bool)> {
-    let checked = engine::check(machine, request, Purpose::Check, audience).await?;
-    let is_valid = checked.casts.is_some();
+    let checked = manager::check(machine, request, Purpose::Check, observer).await?;
+    let is_valid = checked.plugins.is_some();
     let (errors, warnings) = checked.problems.iter().partition(|problem| problem.is_error());
     let models = &checked.project.models;
     let describe =
@@ -84,10 +86,10 @@ pub async fn findings(
 
 async fn forecast(
     machine: &Machine,
-    request: &Request,
+    request: &PlanRequest,
     checked: &Checked,
 ) -> anyhow::Result<Forecast> {
-    let Some(conclusion) = engine::forecast(machine, request, Arc::new(Nobody)).await? else {
+    let Some(conclusion) = manager::forecast(machine, request).await? else {
         let would_run =
             checked.plan.ids().map(|id| Finding::runs(id, "there is no earlier run")).collect();
         return Ok(Forecast { reused_instances: 0, would_run, undecided_tasks: Vec::new() });

@@ -1,9 +1,8 @@
 //! `schema` and `completions`: planbox described for editors and shells.
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::args::Cli;
 use super::{Exit, output};
 use crate::plan;
 
@@ -19,10 +18,10 @@ pub fn schema() -> anyhow::Result<Exit> {
     Ok(Exit::Success)
 }
 
-pub fn completions(args: &CompletionsArgs) -> anyhow::Result<Exit> {
+pub fn completions(args: &CompletionsArgs, mut planbox: Command) -> anyhow::Result<Exit> {
     // Not straight to standard output, where the generator would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "planbox", &mut script);
+    clap_complete::generate(args.shell, &mut planbox, "planbox", &mut script);
     output::print(&String::from_utf8(script)?)?;
     Ok(Exit::Success)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::args::ProjectArgs;
 use super::{Exit, output};
 use crate::config;
-use crate::engine::Machine;
+use crate::project::Machine;
 use crate::subprocess;
 
 #[derive(Debug, Args)]

@@ -6,8 +6,8 @@ use clap::{Args, ValueEnum};
 
 use super::{Exit, diagnostics, output};
 use crate::config::Config;
-use crate::engine::Machine;
 use crate::plan::{self, Diagnostics, Settings};
+use crate::project::Machine;
 use crate::text;
 use crate::view::graph;
 

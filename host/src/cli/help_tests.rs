@@ -2,7 +2,7 @@
 
 use clap::{Command, CommandFactory, Parser};
 
-use super::args::Cli;
+use super::command::Cli;
 
 /// Each command with the words that name it, such as `planbox plugin list`.
 fn all_commands() -> Vec<(String, Command)> {

@@ -6,7 +6,8 @@ use clap::Args;
 
 use super::args::ProjectArgs;
 use super::{Exit, output};
-use crate::engine::{self, Machine};
+use crate::manager;
+use crate::project::Machine;
 
 #[derive(Debug, Args)]
 pub struct ImportArgs {
@@ -21,7 +22,7 @@ pub struct ImportArgs {
 
 pub async fn import(machine: &Machine, args: ImportArgs) -> anyhow::Result<Exit> {
     let (root, authority) = (args.project.project_root.as_deref(), args.project.authority(machine));
-    let imported = engine::import(machine, &args.plan, root, &authority, None).await?;
+    let imported = manager::import(machine, &args.plan, root, &authority, None).await?;
     output::result(&imported.plan, args.json)?;
     // After the plan, or that would scroll them out of sight.
     for warning in &imported.warnings {

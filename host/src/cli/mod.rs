@@ -3,10 +3,12 @@
 mod args;
 mod cancel;
 mod check;
+mod command;
 mod console;
 mod describe;
 mod diagnostics;
 mod doctor;
+mod exit;
 mod graph;
 #[cfg(test)]
 mod help_tests;
@@ -30,20 +32,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::engine::Machine;
-use args::{Cli, Command};
-
-/// Scripts rely on these.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Success = 0,
-    /// A task, an audit or a validation failed.
-    Failure = 1,
-    /// The plan or the usage was refused, or a policy aborted the plan.
-    Refused = 2,
-    Paused = 3,
-    Interrupted = 130,
-}
+use command::{Cli, dispatch};
+use exit::Exit;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -60,27 +50,4 @@ pub fn main() -> ExitCode {
         output::error(&format!("{error:#}"));
         Exit::Refused
     }) as u8)
-}
-
-async fn dispatch(command: Command) -> anyhow::Result<Exit> {
-    let machine = &Machine::current()?;
-    match command {
-        Command::Run(args) => run::run(machine, args).await,
-        Command::Check(args) => check::check(machine, args).await,
-        Command::Call(args) => run::call(machine, args).await,
-        Command::Resume(args) => resume::resume(machine, args).await,
-        Command::Cancel(args) => cancel::cancel(machine, args).await,
-        Command::Replay(args) => replay::replay(machine, args).await,
-        Command::Import(args) => import::import(machine, args).await,
-        Command::Show(args) => show::show(machine, &args),
-        Command::Graph(args) => graph::graph(machine, &args),
-        Command::Validate(args) => validate::validate(machine, args).await,
-        Command::Plugin(command) => plugin::dispatch(machine, command).await,
-        Command::Init(args) => init::init(&args),
-        Command::Mcp(args) => mcp::mcp(machine, args).await,
-        Command::Schema => describe::schema(),
-        Command::Completions(args) => describe::completions(&args),
-        Command::Trust(args) => trust::trust(machine, &args),
-        Command::Doctor(args) => doctor::doctor(machine, &args).await,
-    }
 }

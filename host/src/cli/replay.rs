@@ -10,10 +10,13 @@ use serde::Serialize;
 use super::args::ProjectArgs;
 use super::console::Console;
 use super::{Exit, output, run};
-use crate::engine::{Earlier, Finding, FindingKind, Machine, Source};
+use crate::check::Source;
 use crate::grant::Grant;
-use crate::workspace::journal::{Authority, Flags};
-use crate::workspace::runs::Wanted;
+use crate::history::runs::Wanted;
+use crate::journal::{Authority, Flags};
+use crate::manager::{Earlier, Order};
+use crate::project::Machine;
+use crate::recover::{Finding, FindingKind};
 
 #[derive(Debug, Args)]
 pub struct ReplayArgs {
@@ -61,9 +64,8 @@ pub async fn replay(machine: &Machine, args: ReplayArgs) -> anyhow::Result<Exit>
     if let Some(plan) = args.plan {
         earlier.request.source = Source::File(plan);
     }
-    let conclusion =
-        run::interruptible(|halt| earlier.replay(machine, Arc::new(Console::new().quiet()), halt))
-            .await?;
+    let console = Arc::new(Console::new().quiet());
+    let conclusion = run::launch(machine, Order::Replay(earlier.into()), console).await?;
     match &conclusion.pause {
         Some(_) if run::exit(&conclusion) == Exit::Interrupted => return Ok(Exit::Interrupted),
         Some(pause) => bail!("the replay could not finish: {}", pause.message),

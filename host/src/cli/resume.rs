@@ -8,8 +8,9 @@ use clap::Args;
 use super::args::RunArgs;
 use super::console::{Console, ProgressArgs};
 use super::{Exit, run};
-use crate::engine::{Earlier, Machine};
-use crate::workspace::journal::Flags;
+use crate::journal::Flags;
+use crate::manager::{Earlier, Order};
+use crate::project::Machine;
 
 #[derive(Debug, Args)]
 pub struct ResumeArgs {
@@ -48,7 +49,6 @@ pub async fn resume(machine: &Machine, args: ResumeArgs) -> anyhow::Result<Exit>
         Flags { accept: args.accept, skip: args.skip, redo: args.redo, ..args.run.flags(machine)? };
     let path = machine.find_run_to_resume(&args.earlier, root, &*console)?;
     let earlier = Earlier::lock(machine, &path, root, flags, &*console)?;
-    let conclusion =
-        run::interruptible(|halt| earlier.resume(machine, &answers, console.clone(), halt)).await;
-    run::report(&console.conclude(machine, conclusion)?, args.run.json)
+    let order = Order::Resume(earlier.into(), answers);
+    run::report(&run::execute(machine, order, console).await?, args.run.json)
 }

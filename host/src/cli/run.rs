@@ -1,5 +1,6 @@
 //! `run` and `call`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
@@ -10,9 +11,13 @@ use super::Exit;
 use super::args::{PlanArgs, RunArgs};
 use super::console::{Console, ProgressArgs};
 use super::{output, signals};
-use crate::engine::{self, Conclusion, Machine, Request, Source};
-use crate::halt::Halt;
-use crate::workspace::report::{PlanStatus, Status};
+use crate::check::{PlanRequest, Source, call_plan};
+use crate::halt::PauseReason;
+use crate::manager::{Control, Manager, Order};
+use crate::project::Machine;
+use crate::question::Question;
+use crate::report::{PlanStatus, ReportingError, Status};
+use crate::run::Conclusion;
 
 #[derive(Debug, Args)]
 pub struct RunPlanArgs {
@@ -37,14 +42,20 @@ pub struct CallArgs {
 pub async fn run(machine: &Machine, args: RunPlanArgs) -> anyhow::Result<Exit> {
     let RunPlanArgs { plan: args, progress } = args;
     let request = args.run.request(machine, Source::File(args.plan))?;
-    report(&execute(machine, request, &progress).await?, args.run.json)
+    report(
+        &execute(machine, Order::Run(request), Console::watching(&progress)?).await?,
+        args.run.json,
+    )
 }
 
 pub async fn call(machine: &Machine, args: CallArgs) -> anyhow::Result<Exit> {
     let mut inputs = args.run.flags(machine)?.inputs;
     inputs.extend(args.arguments.map(|arguments| ("arguments".to_owned(), arguments.into())));
     let request = one_task(machine, &args.skill, inputs, Map::new(), &args.run)?;
-    report(&execute(machine, request, &args.progress).await?, args.run.json)
+    report(
+        &execute(machine, Order::Run(request), Console::watching(&args.progress)?).await?,
+        args.run.json,
+    )
 }
 
 pub fn one_task(
@@ -53,38 +64,42 @@ pub fn one_task(
     inputs: Map<String, Value>,
     more: Map<String, Value>,
     args: &RunArgs,
-) -> anyhow::Result<Request> {
-    let text = engine::call_plan(skill, inputs.into(), more)?;
+) -> anyhow::Result<PlanRequest> {
+    let text = call_plan(skill, inputs.into(), more)?;
     let args = RunArgs { inputs: Vec::new(), ..args.clone() };
     args.request(machine, Source::Text { text, origin: None })
 }
 
-async fn execute(
+/// Carries out `order` with progress on standard error, and ends with a summary there.
+pub async fn execute(
     machine: &Machine,
-    request: Request,
-    progress: &ProgressArgs,
+    order: Order,
+    console: Arc<Console>,
 ) -> anyhow::Result<Conclusion> {
-    let console = Console::watching(progress)?;
-    let conclusion =
-        interruptible(|halt| engine::run(machine, request, console.clone(), halt)).await;
-    console.conclude(machine, conclusion)
+    console.conclude(machine, launch(machine, order, Arc::clone(&console)).await)
 }
 
-/// Runs `work`, and turns a signal into a clean stop.
-pub async fn interruptible<T, F: Future<Output = anyhow::Result<T>>>(
-    work: impl FnOnce(Arc<Halt>) -> F,
-) -> anyhow::Result<T> {
-    let halt = Arc::new(Halt::default());
-    signals::interrupt_on_signal(&halt)?;
-    work(halt).await
+/// Carries out `order`, and turns a signal into a clean stop.
+pub async fn launch(
+    machine: &Machine,
+    order: Order,
+    console: Arc<Console>,
+) -> anyhow::Result<Conclusion> {
+    let control = Control::new(console, signals::interruptible()?);
+    Manager::new(machine.clone()).run(order, &control).await
 }
 
 /// Prints the result.
 pub fn report(conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
     #[derive(Serialize)]
     struct Printed<'a> {
-        #[serde(flatten)]
-        conclusion: &'a Conclusion,
+        status: PlanStatus,
+        report_path: PathBuf,
+        artefacts_dir: PathBuf,
+        failed_task_ids: Vec<&'a str>,
+        reporting_errors: &'a [ReportingError],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        questions: Option<&'a [Question]>,
         #[serde(skip_serializing_if = "Option::is_none")]
         output: Option<Value>,
     }
@@ -96,18 +111,26 @@ pub fn report(conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
         .map(|failed| failed.reason.as_str().into());
     let output =
         conclusion.is_call.then(|| conclusion.last_output.clone().or(blocked).unwrap_or_default());
-    output::result(&Printed { conclusion, output }, json)?;
+    let printed = Printed {
+        status: conclusion.status,
+        report_path: conclusion.report_path(),
+        artefacts_dir: conclusion.artefacts_dir(),
+        failed_task_ids: conclusion.failed.iter().map(|failed| failed.task.as_str()).collect(),
+        reporting_errors: &conclusion.reporting_errors,
+        questions: conclusion.questions.as_deref(),
+        output,
+    };
+    output::result(&printed, json)?;
     Ok(exit(conclusion))
 }
 
 pub fn exit(conclusion: &Conclusion) -> Exit {
+    let reason = conclusion.pause.as_ref().map(|pause| pause.reason);
     match conclusion.status {
         PlanStatus::Completed => Exit::Success,
         PlanStatus::Partial | PlanStatus::Failed => Exit::Failure,
         PlanStatus::Aborted => Exit::Refused,
-        PlanStatus::Paused if conclusion.reason.as_deref() == Some(Halt::INTERRUPTED) => {
-            Exit::Interrupted
-        }
+        PlanStatus::Paused if reason == Some(PauseReason::Interrupted) => Exit::Interrupted,
         PlanStatus::Paused => Exit::Paused,
     }
 }

@@ -8,20 +8,21 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::halt::Halt;
 
-/// Interrupts `halt` on Ctrl-C, Ctrl-\, SIGTERM or the loss of the terminal.
-pub fn interrupt_on_signal(halt: &Arc<Halt>) -> io::Result<()> {
+/// A halt that is interrupted on Ctrl-C, Ctrl-\, SIGTERM or the loss of the terminal.
+pub fn interruptible() -> io::Result<Arc<Halt>> {
+    let halt = Arc::new(Halt::default());
     // Listening would undo `nohup`.
     let hangup = Some(SignalKind::hangup()).filter(|&kind| !is_ignored(kind));
     let always = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()];
     for kind in always.into_iter().chain(hangup) {
-        let (mut signals, halt) = (signal(kind)?, Arc::clone(halt));
+        let (mut signals, halt) = (signal(kind)?, Arc::clone(&halt));
         tokio::spawn(async move {
             signals.recv().await;
             halt.interrupt();
         });
     }
     // The handler stays. A write past `ulimit -f` then fails, where it would have killed the run.
-    signal(SignalKind::from_raw(libc::SIGXFSZ)).map(drop)
+    signal(SignalKind::from_raw(libc::SIGXFSZ)).map(|_| halt)
 }
 
 #[allow(unsafe_code, reason = "there is no safe way to read a signal's action")]

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::output::{BAD, GOOD, ODD, STRONG, labelled, one_line};
 use super::units;
-use crate::engine::{Conclusion, Machine};
-use crate::event::Question;
-use crate::workspace::report::PlanStatus;
+use crate::project::Machine;
+use crate::question::Question;
+use crate::report::PlanStatus;
+use crate::run::Conclusion;
 use crate::{paths, text};
 
 /// Of failures, and of questions.

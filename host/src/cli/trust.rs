@@ -8,7 +8,7 @@ use clap::Args;
 use super::args::ProjectArgs;
 use super::{Exit, output};
 use crate::config::{self, Config, Trust};
-use crate::engine::Machine;
+use crate::project::Machine;
 
 #[derive(Debug, Args)]
 pub struct TrustArgs {

@@ -13,9 +13,10 @@ use super::args::{ProjectArgs, RunArgs};
 use super::console::Console;
 use super::{Exit, output, run};
 use crate::config::Limits;
-use crate::engine::{self, Machine};
 use crate::grant::Grant;
-use crate::workspace::report::{FailureKind, PlanStatus};
+use crate::manager::Order;
+use crate::project::Machine;
+use crate::report::{FailureKind, PlanStatus};
 use crate::{text, yaml};
 
 #[derive(Debug, Args)]
@@ -62,10 +63,8 @@ pub async fn validate(machine: &Machine, args: ValidateArgs) -> anyhow::Result<E
     };
     let mut request = run::one_task(machine, "mock-emit", inputs, rule, &run_args)?;
     request.flags.only_own_validators = true;
-    let conclusion = run::interruptible(|halt| {
-        engine::run(machine, request, Arc::new(Console::new().quiet()), halt)
-    })
-    .await?;
+    let console = Arc::new(Console::new().quiet());
+    let conclusion = run::launch(machine, Order::Run(request), console).await?;
 
     let errors = match (conclusion.status, conclusion.failed.first()) {
         (PlanStatus::Completed, _) => Vec::new(),

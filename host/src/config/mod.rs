@@ -19,6 +19,8 @@ use crate::backend::ModelConfig;
 use crate::grant::Grant;
 use crate::text;
 
+/// Pins the plugins that `plugin add` has fetched.
+pub const LOCK_FILE: &str = "planbox.lock";
 pub const FILE_NAME: &str = "planbox.toml";
 const MAX_FILE_SIZE: u64 = 1 << 20;
 const DEFAULT_TIER: &str = "sonnet";

@@ -208,7 +208,7 @@ impl Denial {
 }
 
 /// One list that a need must be on.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Bound {
     grants: Arc<[Grant]>,
     /// Why a need that is not on it is denied.
@@ -223,6 +223,19 @@ pub struct Grants {
     bounds: Vec<Bound>,
 }
 
+/// [`Grants`] as plain data, whose relative paths start at no root yet.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Permissions {
+    given: Arc<[Grant]>,
+    bounds: Vec<Bound>,
+}
+
+impl Permissions {
+    pub fn at(self, project: Arc<Project>) -> Grants {
+        Grants { project, given: self.given, bounds: self.bounds }
+    }
+}
+
 impl Grants {
     /// What `given` means for a plugin that makes these `requests`.
     pub fn new(project: Arc<Project>, mut given: Vec<Grant>, requests: &[Grant]) -> Self {
@@ -230,6 +243,10 @@ impl Grants {
             given.extend_from_slice(requests);
         }
         Self { project, given: given.into(), bounds: Vec::new() }
+    }
+
+    pub fn permissions(&self) -> Permissions {
+        Permissions { given: Arc::clone(&self.given), bounds: self.bounds.clone() }
     }
 
     /// Leaves only what is also in `grants`.

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use crate::history::{History, Loss};
+use crate::journal::{End, Entry, read_json};
 use crate::workspace::JOURNAL;
-use crate::workspace::history::{History, Loss};
-use crate::workspace::journal::{End, Entry, read_json};
 
 /// Takes lines without their sums and adds those, or no changed line would be read at all.
 ///
@@ -29,7 +29,7 @@ pub fn journal(unsummed: &str) {
     assert_eq!(history.end, end);
 
     for past in (1..=end.lines).filter_map(|line| history.instance_at(line)) {
-        assert!(history.label(past).starts_with(&past.started.task));
+        assert!(history.name(past).to_string().starts_with(&past.started.task));
         assert!(history.footprint(past).children.iter().all(|child| child.line != past.line));
     }
     let rewritten = |line: &str| serde_json::to_string(&read_json::<Entry>(line.as_bytes())?);

@@ -27,6 +27,12 @@ pub enum Role {
 impl Role {
     pub const ALL: [Self; 4] = [Self::Skill, Self::Validator, Self::Policy, Self::Helper];
 
+    /// The role and name in a recorded plugin id, such as `skill/glob`.
+    pub fn of_id(id: &str) -> Option<(Self, &str)> {
+        let (role, name) = id.split_once('/')?;
+        Some((Self::ALL.into_iter().find(|known| known.name() == role)?, name))
+    }
+
     /// Also the name of the interface that a component in this role exports.
     pub fn name(self) -> &'static str {
         match self {

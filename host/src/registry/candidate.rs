@@ -9,7 +9,8 @@ use super::{Name, Pin, Source};
 use crate::config::{Limits, PrivateDir};
 use crate::digest::Digest;
 use crate::plugin::manifest::{self, Manifest};
-use crate::plugin::{self, Code, Package, Plugins, binary};
+use crate::plugin::{self, Code, Package, binary};
+use crate::sandbox::Plugins;
 use crate::text;
 
 pub struct Candidate {

@@ -13,7 +13,7 @@ use crate::grant::Grant;
 use crate::plugin::manifest::Manifest;
 use crate::text;
 
-pub const FILE_NAME: &str = "planbox.lock";
+pub use crate::config::LOCK_FILE as FILE_NAME;
 pub const MAX_SIZE: u64 = 4 << 20;
 const VERSION: u32 = 1;
 const HEADING: &str = "# Written by `planbox plugin add` and `remove`. Commit this file.\n";

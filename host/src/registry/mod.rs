@@ -21,7 +21,7 @@ pub use source::Source;
 
 use crate::config::{Limits, PrivateDir, UserDirs};
 use crate::digest::Digest;
-use crate::event::{Audience, Event};
+use crate::event::{Event, Observer};
 use crate::plugin::{self, Package};
 use crate::{paths, text};
 
@@ -54,10 +54,10 @@ impl<'a> Shelf<'a> {
 
     /// Every pinned plugin, fetched if need be. One that cannot be had is an error, since a
     /// built-in of the same name would otherwise run in its place.
-    pub async fn packages(&self, audience: &dyn Audience) -> anyhow::Result<Vec<Package>> {
+    pub async fn packages(&self, observer: &dyn Observer) -> anyhow::Result<Vec<Package>> {
         let mut packages = Vec::new();
         for (name, pin) in &self.lock()?.plugins {
-            let package = self.package(name, pin, audience).await;
+            let package = self.package(name, pin, observer).await;
             packages.push(package.with_context(|| {
                 format!("cannot use the plugin `{name}`, which {LOCK_FILE} pins")
             })?);
@@ -69,7 +69,7 @@ impl<'a> Shelf<'a> {
         &self,
         name: &Name,
         pin: &Pin,
-        audience: &dyn Audience,
+        observer: &dyn Observer,
     ) -> anyhow::Result<Package> {
         let (bytes, origin) = match &pin.source {
             Source::Local => {
@@ -80,7 +80,7 @@ impl<'a> Shelf<'a> {
                 pin.verify(&bytes, &origin)?;
                 (bytes.into(), origin)
             }
-            remote => (self.stored_or_fetched(name, pin, audience).await?, remote.to_string()),
+            remote => (self.stored_or_fetched(name, pin, observer).await?, remote.to_string()),
         };
         let package = Package::added(bytes, name.as_str(), origin)?;
         let unlisted = pin.unlisted_in(&package.manifest);
@@ -96,13 +96,13 @@ impl<'a> Shelf<'a> {
         &self,
         name: &Name,
         pin: &Pin,
-        audience: &dyn Audience,
+        observer: &dyn Observer,
     ) -> anyhow::Result<Bytes> {
         let stored = self.store.read(STORE_KIND, pin.digest);
         if let Some(bytes) = stored.filter(|bytes| Digest::of(bytes) == pin.digest) {
             return Ok(bytes.into());
         }
-        audience.observe(Event::Notice { text: format!("fetching `{name}` from {}", pin.source) });
+        observer.observe(Event::Notice { text: format!("fetching `{name}` from {}", pin.source) });
         let bytes = pin.source.fetch(Some(pin.digest), &self.limits).await?;
         pin.verify(&bytes, &pin.source)?;
         self.keep(pin, &bytes)?;

@@ -227,6 +227,6 @@ fn within_limit(call: &Call, text: &str) -> Result<(), Fault> {
 
 fn answered<T>(call: &Call, answer: Answer<T>) -> Result<T, Fault> {
     answer.map_err(|Problem { code, message }| {
-        capability::Problem::new(code, call.with_likely_grants(message)).into()
+        capability::Problem::new(code.as_str().into(), call.with_likely_grants(message)).into()
     })
 }

@@ -17,7 +17,7 @@ fn reply<T>(result: Result<T, Fault>) -> Reply<T> {
     match result {
         Ok(value) => Ok(Ok(value)),
         Err(Fault::Problem(capability::Problem { code, message })) => {
-            Ok(Err(Problem { code, message }))
+            Ok(Err(Problem { code: code.to_string(), message }))
         }
         Err(Fault::Fatal(fatal)) => Err(fatal.into()),
     }
@@ -36,15 +36,15 @@ impl context::Host for State {
     }
 
     async fn task_id(&mut self) -> Result<String> {
-        Ok(self.call.attempt.identity.task_id.clone())
+        Ok(self.call.context().instance.name.to_string())
     }
 
     async fn attempt(&mut self) -> Result<u32> {
-        Ok(self.call.attempt.number)
+        Ok(self.call.context().number)
     }
 
     async fn inputs(&mut self) -> Result<String> {
-        Ok(self.call.attempt.inputs.to_string())
+        Ok(self.call.context().inputs.to_string())
     }
 
     async fn tier(&mut self) -> Result<String> {
@@ -52,19 +52,19 @@ impl context::Host for State {
     }
 
     async fn feedback(&mut self) -> Result<Option<String>> {
-        Ok(self.call.attempt.feedback.clone())
+        Ok(self.call.context().feedback.clone())
     }
 
     async fn expected_schemas(&mut self) -> Result<Vec<(String, String)>> {
-        Ok(self.call.attempt.schemas.clone())
+        Ok(self.call.context().schemas.clone())
     }
 
     async fn project_root(&mut self) -> Result<String> {
-        Ok(self.call.services.project.display().to_string())
+        Ok(self.call.host().tree.root().display().to_string())
     }
 
     async fn workspace(&mut self) -> Result<String> {
-        Ok(self.call.services.workspace.path().display().to_string())
+        Ok(self.call.host().workspace.path().display().to_string())
     }
 
     async fn home(&mut self) -> Result<Option<String>> {

@@ -98,15 +98,11 @@ pub async fn supervise<T>(
     call: &Call,
     guest: impl Future<Output = wasmtime::Result<T>>,
 ) -> Result<T, Fatal> {
-    let halt = &call.services.halt;
-    if halt.is_interrupted() {
-        return Err(Stop::Paused.into());
-    }
     tokio::select! {
         biased;
+        () = call.attempt.port.interrupted() => Err(Stop::interrupted().into()),
         result = metered(call.limits(), guest) => result,
-        () = halt.interrupted() => Err(Stop::Paused.into()),
-        allowed = call.attempt.seat.timed_out() => {
+        allowed = call.attempt.clock.timed_out() => {
             Err(Fatal::Crash(format!("timed out after {} (the task's `timeout`, or limits.timeout)", Period(allowed))))
         }
     }

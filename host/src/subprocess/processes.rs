@@ -9,7 +9,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::find::{self, Mark};
 use super::{Finished, Run, Spec, descriptors, group, interrupted, start, temporary};
-use crate::sync::Mutex;
+use parking_lot::Mutex;
 
 /// Owns the programs that it runs, every process that they start, and their temporary folder.
 ///
@@ -94,7 +94,7 @@ impl Drop for Processes {
         {
             let (ending, mark) = (self.ending.clone(), self.mark);
             // The folder goes last, and the run's shutdown waits for the receiver.
-            let held = (self.temporary.take(), self.run.closing.subscribe());
+            let held = (self.temporary.get_mut().take(), self.run.closing.subscribe());
             runtime.spawn(async move {
                 _ = end_all(&ending, mark).await;
                 drop(held);

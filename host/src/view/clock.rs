@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::RunState;
-use crate::workspace::history::History;
+use crate::history::History;
 
 pub struct Clock {
     /// When each launch began and when it was last heard from.

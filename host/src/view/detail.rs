@@ -10,9 +10,10 @@ use super::instance::{Instance, Span};
 use super::{Run, Step};
 use crate::backend::Usage;
 use crate::grant::Denial;
-use crate::workspace::history::PastAttempt;
-use crate::workspace::journal::{NextAttempt, Stored};
-use crate::workspace::report::{Decision, FailureKind, Validation};
+use crate::history::PastAttempt;
+use crate::ids::CallId;
+use crate::journal::{NextAttempt, Stored};
+use crate::report::{Decision, FailureKind, Validation};
 
 #[derive(Debug, Serialize)]
 pub struct Detail {
@@ -136,7 +137,7 @@ impl Instance<'_> {
         let mut effects = Vec::new();
         if let Some((owner, _)) = past.bundled.as_ref().filter(|(owner, _)| *owner != past.line) {
             run.gather_effects(*owner, &mut effects);
-            effects.retain(|effect| effect.request.at.call.starts_with("bundle"));
+            effects.retain(|effect| *effect.request.at.call.outermost() == CallId::Bundle);
         }
         run.gather_effects(past.line, &mut effects);
         let left_out = effects.len().saturating_sub(allowance.most_steps());

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::{Detail, Run, State};
 use crate::backend::Usage;
-use crate::event::Question;
-use crate::workspace::history::{PastEffect, PastInstance};
-use crate::workspace::journal::{Kind, Line};
+use crate::history::{PastEffect, PastInstance};
+use crate::ids::InstanceName;
+use crate::journal::{Kind, Line};
+use crate::question::Question;
 
 #[derive(Debug, Serialize)]
 pub struct InstanceView {
@@ -84,6 +85,9 @@ impl AddAssign<&Self> for Spending {
 pub(super) struct Instance<'a> {
     pub run: &'a Run,
     pub past: &'a PastInstance,
+    /// Within its own plan.
+    pub own_name: InstanceName,
+    /// After those of its callers.
     pub name: String,
 }
 
@@ -91,10 +95,6 @@ pub(super) struct Instance<'a> {
 pub(super) fn scope_of(effect: &PastEffect) -> Option<Line> {
     // What it holds comes after it, so no journal can make a walk go round.
     effect.began.filter(|&scope| effect.request.kind.encloses() && scope > effect.request.at.owner)
-}
-
-pub(super) fn indexed(task: &str, index: Option<usize>) -> String {
-    index.map_or_else(|| task.to_owned(), |index| format!("{task}[{index}]"))
 }
 
 impl<'a> Instance<'a> {
@@ -121,7 +121,7 @@ impl<'a> Instance<'a> {
 
     /// What the audit found wrong with its files, after it had completed.
     pub fn flaw(&self) -> Option<&'a String> {
-        self.run.flaws.get(&self.name)
+        self.run.flaws.get(&self.own_name).filter(|_| self.past.started.scope.is_none())
     }
 
     fn state(&self) -> State {
@@ -179,8 +179,8 @@ impl<'a> Instance<'a> {
             run.history.instances(Some(scope)).filter(move |child| child.line > scope)
         });
         children.map(move |past| {
-            let name = format!("{}/{}", self.name, indexed(&past.started.task, past.started.index));
-            Self { run, past, name }
+            let own_name = InstanceName::new(&past.started.task, past.started.index);
+            Self { run, past, name: format!("{}/{own_name}", self.name), own_name }
         })
     }
 

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Run, RunState};
-use crate::workspace::journal::Entry;
-use crate::workspace::{history, runs};
+use crate::history::{self, runs};
+use crate::journal::Entry;
 
 #[derive(Debug, Serialize)]
 pub struct Listed {

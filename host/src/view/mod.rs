@@ -27,13 +27,14 @@ pub use state::{RunState, State};
 pub use step::Step;
 pub use task::{TaskReading, TaskView};
 
+use crate::history::History;
+use crate::ids::InstanceName;
+use crate::journal::{Portable, Stored};
 use crate::plan::{self, Diagnostics, Plan, Settings};
-use crate::workspace::history::History;
-use crate::workspace::journal::{Portable, Stored};
 use crate::{paths, workspace};
 use clock::Clock;
 
-/// A run as it stood when it was opened.
+/// A run as it stood when it was opened or refreshed.
 pub struct Run {
     path: PathBuf,
     history: History,
@@ -43,7 +44,7 @@ pub struct Run {
     state: RunState,
     clock: Clock,
     /// What the audit found wrong, by the name of the instance.
-    flaws: HashMap<String, String>,
+    flaws: HashMap<InstanceName, String>,
 }
 
 impl Run {
@@ -51,7 +52,26 @@ impl Run {
         History::expect_at(path)?;
         let path = path.canonicalize()?;
         let was_held = workspace::is_running(&path);
-        let history = History::load(&path)?;
+        let mut run = Self::of(History::load(&path)?, path, was_held, Plan::default());
+        run.plan = run.recorded_plan().unwrap_or_default();
+        Ok(run)
+    }
+
+    /// The run as it stands now. Only the journal's new lines are read.
+    pub fn refresh(self) -> anyhow::Result<Self> {
+        let (launch, was_held) = (self.history.launch, workspace::is_running(&self.path));
+        let mut run = Self::of(self.history.follow(&self.path)?, self.path, was_held, self.plan);
+        if run.history.launch != launch {
+            run.plan = run.recorded_plan().unwrap_or_default();
+        }
+        Ok(run)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn of(history: History, path: PathBuf, was_held: bool, plan: Plan) -> Self {
         let started = &history.started;
         let state = match history.ended {
             Some((_, status, _)) => status.into(),
@@ -63,12 +83,10 @@ impl Run {
         let clock = Clock::of(&history, state);
         let flaws = history.reporting_errors.iter().map(|error| {
             let flaw = format!("{} is {}", error.expected_path.display(), error.reason);
-            (instance::indexed(&error.task_id, error.foreach_index), flaw)
+            (InstanceName::new(&error.task_id, error.foreach_index), flaw)
         });
         let flaws = flaws.collect();
-        let mut run = Self { path, history, portable, plan: Plan::default(), state, clock, flaws };
-        run.plan = run.recorded_plan().unwrap_or_default();
-        Ok(run)
+        Self { path, history, portable, plan, state, clock, flaws }
     }
 
     /// Whatever can be read of it: the checks may have refused it, and its blob may be lost.

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::instance::Instance;
 use super::{Run, RunState, Spending, TaskView};
-use crate::event::Question;
-use crate::workspace::history::Loss;
+use crate::history::Loss;
+use crate::question::Question;
 
 #[derive(Debug, Serialize)]
 pub struct Overview {

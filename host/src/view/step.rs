@@ -7,17 +7,17 @@ use super::detail::as_text;
 use super::instance::Instance;
 use super::{Allowance, InstanceView};
 use crate::backend::Usage;
-use crate::capability::Problem;
+use crate::history::PastEffect;
+use crate::ids::{CallId, ErrorCode};
+use crate::journal::{Kind, Stored};
 use crate::text;
-use crate::workspace::history::PastEffect;
-use crate::workspace::journal::{Kind, Stored};
 
 const MAX_SUBJECT_BYTES: usize = 300;
 
 #[derive(Debug, Serialize)]
 pub struct Step {
     /// The call that it was part of, such as `skill` or `validator.judge.0`.
-    pub call: String,
+    pub call: CallId,
     pub kind: Kind,
     /// The tier, path, command or URL.
     pub subject: String,
@@ -56,7 +56,8 @@ impl Instance<'_> {
         let result = result.map(|result| self.run.load(result)).transpose()?.unwrap_or_default();
 
         // Plugins look for optional files, and that must not pass for the cause of a failure.
-        let is_absent = kind == Kind::Read && result["Err"]["code"] == Problem::NOT_FOUND;
+        let code = result["Err"]["code"].as_str().map(ErrorCode::from);
+        let is_absent = kind == Kind::Read && code == Some(ErrorCode::NotFound);
         let subject = subject(kind, &request) + if is_absent { " (absent)" } else { "" };
         let mut texts = texts(kind, &request, &result["Ok"]);
         texts.retain(|(_, text)| !text.trim().is_empty());

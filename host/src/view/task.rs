@@ -6,13 +6,14 @@ use anyhow::{bail, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::instance::{Instance, Span, indexed};
+use super::instance::{Instance, Span};
 use super::{Allowance, InstanceView, Run, RunState, Spending, State};
+use crate::history::PastInstance;
+use crate::ids::{InstanceName, top_task};
+use crate::journal::TaskEnded;
 use crate::plan::Output;
+use crate::report::Status;
 use crate::text;
-use crate::workspace::history::PastInstance;
-use crate::workspace::journal::TaskEnded;
-use crate::workspace::report::Status;
 
 #[derive(Debug, Serialize)]
 pub struct TaskView {
@@ -77,21 +78,21 @@ impl Run {
 
     /// `allowance` is for each instance's texts.
     pub fn task(&self, name: &str, allowance: Allowance) -> anyhow::Result<TaskReading> {
-        let (id, ids) = (name.split(['[', '/']).next(), &self.history.started.tasks);
-        let Some(task) = self.tasks().find(|task| Some(task.id) == id) else {
-            let advice = text::suggest(id.unwrap_or(name), ids.iter().map(String::as_str));
+        let (id, ids) = (top_task(name), &self.history.started.tasks);
+        let Some(task) = self.tasks().find(|task| task.id == id) else {
+            let advice = text::suggest(id, ids.iter().map(String::as_str));
             bail!("this run has no task `{name}`; {advice}");
         };
         let view = task.view(&task.instance_views());
 
-        let (mut found, mut reached) = (task.instances, id.unwrap_or_default());
+        let (mut found, mut reached) = (task.instances, id);
         for (slash, _) in name.match_indices('/') {
             found.retain(|instance| instance.name == name[..slash]);
             reached = if found.is_empty() { reached } else { &name[..slash] };
             found = found.iter().flat_map(Instance::children).collect();
         }
         let is_item = |instance: &Instance| {
-            instance.name.rsplit_once('[').is_some_and(|(fan_out, _)| fan_out == name)
+            instance.own_name.index.is_some_and(|index| instance.name == format!("{name}[{index}]"))
         };
         found.retain(|instance| instance.name == name || is_item(instance));
         ensure!(
@@ -126,8 +127,7 @@ impl Run {
 
     /// Whether `name` starts with a task's id, or with a slip for one.
     pub fn may_have_task(&self, name: &str) -> bool {
-        let (id, ids) =
-            (name.split(['[', '/']).next().unwrap_or_default(), &self.history.started.tasks);
+        let (id, ids) = (top_task(name), &self.history.started.tasks);
         !id.is_empty() && text::nearest(id, ids.iter().map(String::as_str)).is_some()
     }
 }
@@ -155,7 +155,10 @@ impl<'a> Task<'a> {
                 begun.into_iter().map(|past| (past.started.index, past)).collect()
             }
         };
-        let instance = |(index, past)| Instance { run, past, name: indexed(id, index) };
+        let instance = |(index, past)| {
+            let own_name = InstanceName::new(id, index);
+            Instance { run, past, name: own_name.to_string(), own_name }
+        };
         Self { run, id, ended, instances: places.into_iter().map(instance).collect() }
     }
 

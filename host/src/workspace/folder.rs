@@ -8,7 +8,7 @@ use cap_std::fs::{Dir, MetadataExt};
 
 use super::{ARTEFACTS, RUNS, runs};
 use crate::paths;
-use crate::sync::Mutex;
+use parking_lot::Mutex;
 
 const REPLACED: &str = "replaced";
 

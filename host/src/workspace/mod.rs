@@ -1,10 +1,9 @@
 //! A run's folder: its outputs, journal and report.
 
+mod claims;
 mod folder;
-pub mod history;
-pub mod journal;
+pub mod layout;
 mod outputs;
-pub mod report;
 pub mod runs;
 
 use std::fs::{self, File, TryLockError};
@@ -15,16 +14,19 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use cap_std::fs::OpenOptions;
 
-pub use outputs::{Layout, Written};
+pub use claims::Claims;
+pub use folder::Folder;
+pub use outputs::Written;
 
-use crate::yaml;
-use folder::Folder;
+use crate::{report, yaml};
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const REPORT: &str = "report.yaml";
 pub const ARTEFACTS: &str = "artefacts";
 pub const RUNS: &str = "runs";
 pub const SCRATCH: &str = "scratch";
+/// How every journal starts.
+pub const OPENING: [u8; 36] = *br#"{"event":"started","journal_version""#;
 /// Asks a run that cannot be signalled to stop.
 const CANCEL: &str = "cancel";
 
@@ -35,9 +37,9 @@ const LOCK_WAIT: Duration = Duration::from_millis(25);
 /// A workspace that this process alone may write.
 #[derive(Debug)]
 pub struct Workspace {
-    folder: Folder,
+    pub folder: Folder,
     /// The journal, which holds the lock. The system frees it however the process ends.
-    journal: File,
+    pub journal: File,
 }
 
 impl Workspace {
@@ -111,6 +113,11 @@ impl Workspace {
         &self.folder.path
     }
 
+    /// An absolute path from the workspace, if it lies in `artefacts/`.
+    pub fn artefact_at<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.strip_prefix(self.path()).ok().filter(|inside| inside.starts_with(ARTEFACTS))
+    }
+
     /// Readers see the old report or the new one, never a part.
     pub fn write_report(&self, report: &report::Report<'_>) -> io::Result<()> {
         if !self.folder.is_in_place() {
@@ -168,11 +175,11 @@ pub fn is_workspace(folder: &Path) -> bool {
     use std::io::Read;
 
     let path = folder.join(JOURNAL);
-    let mut start = [0; journal::OPENING.len()];
+    let mut start = [0; OPENING.len()];
     path.is_file()
         && (folder.join(ARTEFACTS).is_dir() && folder.join(RUNS).is_dir()
             || File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-                && start == journal::OPENING)
+                && start == OPENING)
 }
 
 /// Asks the run in `folder` to stop, or takes that back.

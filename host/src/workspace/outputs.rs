@@ -6,41 +6,10 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use serde_json::Value;
 
-use super::report::Flaw;
-use super::{ARTEFACTS, RUNS, Workspace};
+use super::Workspace;
+use super::layout::CHILDREN;
 use crate::digest::Digest;
-
-const CHILDREN: &str = "children";
-
-/// Where one plan's files go: in the workspace itself, or below a parent's folder in `runs/`.
-#[derive(Debug, Clone)]
-pub struct Layout {
-    base: PathBuf,
-}
-
-impl Layout {
-    pub const TOP: Self = Self { base: PathBuf::new() };
-
-    /// For the `call`th child plan of an attempt whose instance has `folder`.
-    pub fn for_children(folder: &Path, attempt: u32, call: &str) -> Self {
-        Self { base: folder.join(format!("{CHILDREN}/{attempt}.{call}")) }
-    }
-
-    pub fn artefact(&self, task: &str, index: Option<usize>, extension: &str) -> PathBuf {
-        self.base.join(match index {
-            Some(index) => format!("{ARTEFACTS}/{task}/{index}.{extension}"),
-            None => format!("{ARTEFACTS}/{task}.{extension}"),
-        })
-    }
-
-    /// Holds the instance's `return.json`, logs and children.
-    pub fn folder(&self, task: &str, index: Option<usize>) -> PathBuf {
-        self.base.join(match index {
-            Some(index) => format!("{RUNS}/{task}/{index}"),
-            None => format!("{RUNS}/{task}"),
-        })
-    }
-}
+use crate::report::Flaw;
 
 /// A file that the host wrote, and what it held.
 #[derive(Debug, Clone)]

@@ -7,8 +7,9 @@ use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
 use super::Files;
-use crate::capability::{Content, to_value};
-use crate::engine::Trial;
+use crate::authoring::trial::Trial;
+use crate::capability::Content;
+use crate::json::to_value;
 use crate::paths;
 
 /// Copies what the folder `from` holds.

@@ -18,9 +18,9 @@ pub use recorded::{Pick, record};
 pub use run::{Ending, run};
 
 use super::Draft;
+use crate::authoring::trial::Circumstances;
 use crate::capability::{Content, Scripted};
 use crate::config::Limits;
-use crate::engine::Circumstances;
 use crate::grant::Grant;
 use crate::plugin::Role;
 use crate::plugin::manifest::Manifest;

@@ -3,17 +3,19 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::expect::as_output;
 use super::{Bundle, Case, Failure, Fields, Listed, Observed, PROJECT_ROOT, WORKSPACE, fixture};
-use crate::capability::{Call, Fatal, Fault, Script, to_value};
-use crate::engine::Trial;
+use crate::authoring::trial::Trial;
+use crate::capability::{Call, Fatal, Fault, Script};
+use crate::halt::Stop;
+use crate::journal::NextAttempt;
+use crate::json::to_value;
 use crate::plugin::Role;
-use crate::sandbox::{self, Decision, Outcome, Verdict};
-use crate::workspace::journal::NextAttempt;
+use crate::sandbox::{self, Component, Decision, Outcome, Verdict};
 
 pub enum Ending {
     Observed(Observed),
@@ -22,7 +24,7 @@ pub enum Ending {
 }
 
 /// `file` is the one that lists the case. An error is the case's or the machine's.
-pub async fn run(trial: &Arc<Trial>, file: &Path, listed: &Listed) -> anyhow::Result<Ending> {
+pub async fn run(trial: &Trial, file: &Path, listed: &Listed) -> anyhow::Result<Ending> {
     let places = [(PROJECT_ROOT, &trial.project.root), (WORKSPACE, &trial.workspace)];
     let places = places.map(|(name, path)| (name, path.to_string_lossy()));
     let filled = places
@@ -38,29 +40,30 @@ pub async fn run(trial: &Arc<Trial>, file: &Path, listed: &Listed) -> anyhow::Re
     );
     let (inputs, context) = (case.inputs.clone().into(), case.context.clone());
     let script = Script::new(std::mem::take(&mut case.effects));
-    let call = trial.begin(&plugin, &inputs, context, case.allow.as_deref(), script).await?;
+    let call = trial.begin(&plugin.plugin, &inputs, context, case.allow.as_deref(), script).await?;
     if let Some(folder) = &case.fixture {
         fixture::copy(&file.parent().unwrap_or(file).join(folder), &trial.project.root)?;
     }
     fixture::write(trial, &case.files)?;
 
+    let component = &*plugin.component;
     let result = match (listed.role, &case.bundle) {
-        (Role::Skill, None) => plugin.component.run(&call, &call.attempt.inputs).await.map(outcome),
-        (Role::Skill, Some(bundle)) => run_bundle(&call, bundle).await,
+        (Role::Skill, None) => component.run(&call, &call.context().inputs).await.map(outcome),
+        (Role::Skill, Some(bundle)) => run_bundle(component, &call, bundle).await,
         (Role::Validator, _) => {
-            let config = with_baseline(&call, &case.config).await;
+            let config = with_baseline(component, &call, &case.config).await;
             fixture::write(trial, &case.changes)?;
-            async { check(&call, case.output.as_ref(), &config?).await }.await
+            async { check(component, &call, case.output.as_ref(), &config?).await }.await
         }
-        (Role::Policy, _) => decide(&call, &case.failure, &case.config).await,
-        (Role::Helper, _) => apply(&call, &case.value, case.argument.as_ref()).await,
+        (Role::Policy, _) => decide(component, &call, &case.failure, &case.config).await,
+        (Role::Helper, _) => apply(component, &call, &case.value, case.argument.as_ref()).await,
     };
-    let log = String::from_utf8_lossy(&call.attempt.trace.log.take()).into_owned();
-    if let Some(how) = call.services.script.as_ref().and_then(Script::departure) {
+    let log = call.attempt.take_log();
+    if let Some(how) = call.host().script.as_ref().and_then(Script::departure) {
         return Ok(Ending::OffScript(how, log));
     }
 
-    let mut observed = result.or_else(|fault| failure(&call, fault))?;
+    let mut observed = result.or_else(failure)?;
     let notes = call.take_notes();
     observed["concerns"] = notes.concerns.into();
     observed["denials"] = notes.denials.into_iter().map(|denial| denial.request).collect();
@@ -91,14 +94,14 @@ fn replace(value: Value, from: &str, to: &str) -> serde_json::Result<Value> {
     serde_json::from_str(&value.to_string().replace(&escaped(from), &escaped(to)))
 }
 
-fn failure(call: &Call, fault: Fault) -> anyhow::Result<Value> {
+fn failure(fault: Fault) -> anyhow::Result<Value> {
     match fault {
         Fault::Problem(problem) => Ok(json!({ "error": problem.message })),
         Fault::Fatal(Fatal::Crash(did)) => Ok(json!({ "error": did })),
-        Fault::Fatal(Fatal::Stop(_)) => {
-            let cause = call.services.halt.cause().map(|pause| pause.message.clone());
-            Err(anyhow!("it was stopped: {}", cause.unwrap_or_default()))
+        Fault::Fatal(Fatal::Stop(Stop::Paused(pause))) => {
+            bail!("it was stopped: {}", pause.message)
         }
+        Fault::Fatal(Fatal::Stop(stop)) => bail!("it was stopped: {stop:?}"),
     }
 }
 
@@ -109,15 +112,19 @@ fn outcome(outcome: Outcome) -> Value {
     }
 }
 
-async fn run_bundle(call: &Arc<Call>, Bundle { key, items }: &Bundle) -> Result<Value, Fault> {
-    let attempt = &call.attempt;
+async fn run_bundle(
+    component: &Component,
+    call: &Arc<Call>,
+    Bundle { key, items }: &Bundle,
+) -> Result<Value, Fault> {
+    let attempt = call.context();
     let item = |(index, inputs)| {
-        let task_id = format!("{}[{index}]", attempt.identity.task_id);
+        let task_id = format!("{}[{index}]", attempt.instance);
         json!({ "task_id": task_id, "attempt": attempt.number, "inputs": inputs, "feedback": attempt.feedback })
             .to_string()
     };
     let items: Vec<_> = items.iter().enumerate().map(item).collect();
-    let results = call.plugin.component.run_bundle(call, key, &items).await?;
+    let results = component.run_bundle(call, key, &items).await?;
     let outcomes = results.into_iter().map(|result| match result {
         Err(Fault::Problem(problem)) => Ok(json!({ "error": problem.message })),
         result => result.map(outcome),
@@ -125,18 +132,27 @@ async fn run_bundle(call: &Arc<Call>, Bundle { key, items }: &Bundle) -> Result<
     Ok(json!({ "outcomes": outcomes.collect::<Result<Value, _>>()? }))
 }
 
-async fn with_baseline(call: &Arc<Call>, config: &Fields) -> Result<Value, Fault> {
-    let (component, mut config) = (&call.plugin.component, to_value(config));
+async fn with_baseline(
+    component: &Component,
+    call: &Arc<Call>,
+    config: &Fields,
+) -> Result<Value, Fault> {
+    let mut config = to_value(config);
     if component.captures_baseline() && config.get("baseline").is_none() {
         config["baseline"] = returned(&component.capture(call, &config.to_string()).await?)?;
     }
     Ok(config)
 }
 
-async fn check(call: &Arc<Call>, output: Option<&Value>, config: &Value) -> Result<Value, Fault> {
+async fn check(
+    component: &Component,
+    call: &Arc<Call>,
+    output: Option<&Value>,
+    config: &Value,
+) -> Result<Value, Fault> {
     let output = output.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
     let (output, config) = (output.unwrap_or_default(), config.to_string());
-    Ok(match call.plugin.component.check(call, &output, &config).await? {
+    Ok(match component.check(call, &output, &config).await? {
         Verdict::Pass(accepted) => {
             let parsed: Option<Value> = accepted.parsed.as_deref().map(returned).transpose()?;
             json!({ "verdict": "pass", "text": accepted.text, "parsed": parsed })
@@ -146,7 +162,12 @@ async fn check(call: &Arc<Call>, output: Option<&Value>, config: &Value) -> Resu
     })
 }
 
-async fn decide(call: &Arc<Call>, failure: &Failure, config: &Fields) -> Result<Value, Fault> {
+async fn decide(
+    component: &Component,
+    call: &Arc<Call>,
+    failure: &Failure,
+    config: &Fields,
+) -> Result<Value, Fault> {
     let failure = sandbox::Failure {
         kind: failure.kind.clone().unwrap_or_else(|| "validation".to_owned()),
         source: failure.source.clone(),
@@ -156,7 +177,7 @@ async fn decide(call: &Arc<Call>, failure: &Failure, config: &Fields) -> Result<
         details: json!({ "output": failure.output, "denials": failure.denials }).to_string(),
     };
     let config = to_value(config).to_string();
-    let (decision, reason) = match call.plugin.component.decide(call, &failure, &config).await? {
+    let (decision, reason) = match component.decide(call, &failure, &config).await? {
         Decision::Retry(changes) => {
             let NextAttempt { feedback, tier, delay_ms } = returned(&changes)?;
             return Ok(
@@ -170,9 +191,14 @@ async fn decide(call: &Arc<Call>, failure: &Failure, config: &Fields) -> Result<
     Ok(json!({ "decision": decision, "reason": reason }))
 }
 
-async fn apply(call: &Arc<Call>, value: &Value, argument: Option<&Value>) -> Result<Value, Fault> {
+async fn apply(
+    component: &Component,
+    call: &Arc<Call>,
+    value: &Value,
+    argument: Option<&Value>,
+) -> Result<Value, Fault> {
     let (value, argument) = (value.to_string(), argument.map(Value::to_string));
-    let result = call.plugin.component.apply(call, &value, argument.as_deref()).await?;
+    let result = component.apply(call, &value, argument.as_deref()).await?;
     Ok(json!({ "value": returned::<Value>(&result)? }))
 }
 

@@ -6,8 +6,8 @@
 use serde_json::{Value, json};
 
 use super::conversation::Message;
-use super::{Conversation, Protocol, ToolCall, ToolResult, Turn, UserTurn};
-use super::{all_calls, nonsense, of_type};
+use super::protocol::{Protocol, all_calls, nonsense, of_type};
+use super::{Conversation, ToolCall, ToolResult, Turn, UserTurn};
 use crate::backend::usage::Prices;
 use crate::backend::{Failure, Usage, count};
 

@@ -13,11 +13,11 @@ use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use super::gate::Gate;
-use super::nonsense;
+use super::protocol::nonsense;
 use super::rejection::{Rejection, Retry};
 use crate::backend::Failure;
+use crate::backend::config::variable;
 use crate::backend::failure::excerpt;
-use crate::backend::models::variable;
 use crate::duration::Period;
 
 const MAX_RESPONSE_BYTES: usize = 32 << 20;

@@ -6,6 +6,7 @@ mod endpoint;
 mod gate;
 mod openai;
 mod openai_compatible;
+mod protocol;
 mod rejection;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -21,8 +22,8 @@ pub use self::conversation::{
     Conversation, Misuse, ToolCall, ToolResult, ToolSpec, Turn, UserTurn,
 };
 use self::endpoint::{Caller, Endpoint, Key};
-use super::config::{Settings, parse_base_url};
-use super::models::variable;
+use self::protocol::{Protocol, nonsense};
+use super::config::{Settings, parse_base_url, variable};
 use super::usage::Prices;
 use super::{Backend, Failure, Usage, thinking};
 
@@ -33,29 +34,6 @@ const DEFAULT_MAX_RETRIES: u32 = 4;
 const HIDDEN_INPUT_TOKENS: u64 = 1024;
 /// How often one turn may pause and go on.
 const MAX_PAUSES: usize = 8;
-
-/// What differs between vendors.
-trait Protocol: Send + Sync {
-    /// The variable that overrides the vendor's own base URL, and that URL.
-    fn default_base_url(&self) -> Option<(&'static str, &'static str)>;
-    /// The path below `/v1`.
-    fn path(&self) -> &'static str;
-    /// The path that [`path`](Self::path) is below, given that of the base URL.
-    fn base_path(&self, configured: &str) -> String {
-        if configured.is_empty() { "/v1" } else { configured }.to_owned()
-    }
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
-    }
-    fn request(&self, model: &str, conversation: &Conversation, max_output_tokens: u64) -> Value;
-    /// The tokens that a response reports, whether or not its turn can be used.
-    fn usage(&self, response: &Value) -> Option<Usage>;
-    fn turn(&self, response: &Value) -> Result<Turn, Failure>;
-    /// Whether the model wants its unfinished turn sent back.
-    fn is_paused(&self, _response: &Value) -> bool {
-        false
-    }
-}
 
 /// Tiers on one URL share its connections and its back-off.
 pub(super) type Endpoints = HashMap<Url, Arc<Endpoint>>;
@@ -265,17 +243,4 @@ fn check_usable(turn: &Turn) -> Result<(), Failure> {
     } else {
         Ok(())
     }
-}
-
-fn nonsense(what: &str) -> Failure {
-    Failure::failed(format!("the server's reply makes no sense: {what}"))
-}
-
-fn all_calls(calls: impl Iterator<Item = Option<ToolCall>>) -> Result<Vec<ToolCall>, Failure> {
-    calls.collect::<Option<_>>().ok_or_else(|| nonsense("a tool call lacks its id or name"))
-}
-
-/// The elements of `array` whose `type` is `kind`.
-fn of_type<'a>(array: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    super::elements(array).iter().filter(move |element| element["type"] == kind)
 }

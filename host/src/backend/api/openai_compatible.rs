@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::conversation::Message;
-use super::{Conversation, Protocol, ToolCall, ToolResult, ToolSpec, Turn, UserTurn};
-use super::{all_calls, nonsense, of_type, openai};
+use super::openai;
+use super::protocol::{Protocol, all_calls, nonsense, of_type};
+use super::{Conversation, ToolCall, ToolResult, ToolSpec, Turn, UserTurn};
 use crate::backend::{Failure, Usage, elements};
 
 pub(super) struct ChatCompletions;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Job, Outcome, ended_badly, events, option};
+use super::job::{Job, Outcome, ended_badly, events, option};
 use crate::backend::config::Settings;
 use crate::backend::failure::excerpt;
 use crate::backend::{Failure, Usage, count, elements};

@@ -4,7 +4,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use serde_json::Value;
 
-use super::{Job, Outcome, ended_badly, events, option};
+use super::job::{Job, Outcome, ended_badly, events, option};
 use crate::backend::config::Settings;
 use crate::backend::failure::excerpt;
 use crate::backend::usage::Prices;

@@ -1,6 +1,6 @@
 //! Any program that reads a prompt on standard input and answers on standard output.
 
-use super::{Job, Outcome, ended_badly};
+use super::job::{Job, Outcome, ended_badly};
 use crate::backend::{Failure, FailureKind, Usage};
 use crate::subprocess::Finished;
 

@@ -11,7 +11,7 @@ use super::guard::{Refusal, Target, View};
 use crate::capability::{Content, Problem};
 use crate::digest::Digest;
 use crate::paths;
-use crate::sync::Mutex;
+use parking_lot::Mutex;
 
 /// Two calls that write the same file would share its unfinished copy, so they take turns.
 static WRITING: [Mutex<()>; 16] = [const { Mutex::new(()) }; 16];

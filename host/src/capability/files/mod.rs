@@ -11,12 +11,16 @@ use std::io::{self, ErrorKind};
 
 use serde::{Deserialize, Serialize};
 
-pub use guard::{Guard, OWN_FILES, View};
+pub use guard::{OWN_FILES, View};
 
-use super::{Call, Content, Fault, Problem, to_value};
+use super::{Call, Content, Fault, Problem};
+use crate::grant::{Denial, Grant};
+use crate::halt::Stop;
+use crate::ids::ErrorCode;
+use crate::journal::Kind;
+use crate::json::to_value;
 use crate::paths;
-use crate::workspace::journal::Kind;
-use crate::workspace::report::Notes;
+use crate::report::Notes;
 use guard::{Refusal, Target, Zone};
 use walk::Listing;
 
@@ -55,10 +59,10 @@ impl View {
 impl Call {
     pub(super) fn view(&self) -> View {
         View::new(
-            &self.services,
+            self.host(),
             self.grants.clone(),
             self.home.clone(),
-            self.attempt.scratch_folder(),
+            self.context().scratch_folder(),
             self.limits(),
         )
     }
@@ -74,11 +78,7 @@ impl Call {
                 }
                 Ok(content)
             });
-        let content = content.await;
-        if !matches!(&content, Err(Fault::Problem(it)) if it.code != Problem::NOT_FOUND) {
-            self.services.files_read.lock().insert(path.to_owned());
-        }
-        Ok(content?.0)
+        Ok(content.await?.0)
     }
 
     pub async fn stat(&self, path: &str) -> Result<Option<Metadata>, Fault> {
@@ -117,8 +117,7 @@ impl Call {
         };
         let request = WriteRequest { path: path.to_owned(), content: Content(content) };
         self.effect(Kind::Write, &request, |_| async {
-            let target =
-                self.allowed(path, self.view().writable(path, &self.attempt.identity.lineage))?;
+            let target = self.claimed(path, self.view().writable(path))?;
             self.changed(path, &target, disk::write(&target, &request.content.0))
         })
         .await
@@ -126,8 +125,7 @@ impl Call {
 
     pub async fn remove(&self, path: &str) -> Result<(), Fault> {
         self.effect(Kind::Remove, path, |_| async {
-            let target =
-                self.allowed(path, self.view().removable(path, &self.attempt.identity.lineage))?;
+            let target = self.claimed(path, self.view().removable(path))?;
             self.changed(path, &target, disk::remove(&target))
         })
         .await
@@ -137,7 +135,7 @@ impl Call {
     pub(super) fn folder(&self, path: &str) -> Result<std::path::PathBuf, Fault> {
         let target = self.allowed(path, self.view().readable(path))?;
         if !target.path.is_dir() {
-            return Err(Problem::new(Problem::NOT_FOUND, format!("{path} is not a folder")).into());
+            return Err(Problem::new(ErrorCode::NotFound, format!("{path} is not a folder")).into());
         }
         Ok(target.path)
     }
@@ -149,10 +147,21 @@ impl Call {
         Ok(entries)
     }
 
+    /// An artefact can be changed only by the instance that it belongs to.
+    fn claimed(&self, path: &str, target: Result<Target, Refusal>) -> Result<Target, Fault> {
+        let target = self.allowed(path, target)?;
+        if let Some(artefact) = self.host().workspace.artefact_at(&target.path)
+            && let Err(why) = self.attempt.port.claim(artefact.to_owned())?
+        {
+            let need = self.view().need(Grant::Write, &target.path);
+            return Err(self.deny(Denial::outright(&need, &why)).into());
+        }
+        Ok(target)
+    }
+
     fn allowed<T>(&self, path: &str, result: Result<T, Refusal>) -> Result<T, Fault> {
         result.map_err(|refusal| match refusal {
             Refusal::Denied(denial) => self.deny(denial).into(),
-            Refusal::Storage(error) => self.services.halt.storage_fault(&error).into(),
             other => other.into_problem(path).into(),
         })
     }
@@ -161,21 +170,19 @@ impl Call {
     fn changed(&self, path: &str, target: &Target, result: io::Result<()>) -> Result<(), Fault> {
         let is_storage_fault = |error: &io::Error| match error.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => true,
-            ErrorKind::ReadOnlyFilesystem => {
-                target.path.starts_with(self.services.workspace.path())
-            }
+            ErrorKind::ReadOnlyFilesystem => target.path.starts_with(self.host().workspace.path()),
             _ => error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error()),
         };
         match result {
             Err(error) if is_storage_fault(&error) => {
-                Err(self.services.halt.storage_fault(&format_args!("{path}: {error}")).into())
+                Err(Stop::storage_fault(format_args!("{path}: {error}")).into())
             }
             result => self.allowed(path, result.map_err(Refusal::from)),
         }
     }
 
     fn is_artefact(&self, path: &str) -> bool {
-        let real = paths::resolve(&self.services.project.join(path));
-        real.is_ok_and(|real| self.services.artefact_at(&real).is_some())
+        let real = paths::resolve(&self.host().tree.root().join(path));
+        real.is_ok_and(|real| self.host().workspace.artefact_at(&real).is_some())
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use crate::capability::{Call, Fatal, Fault, Problem};
 use crate::grant::{Denial, Grant, Paths};
+use crate::journal::Kind;
 use crate::paths;
-use crate::workspace::journal::Kind;
 use crate::workspace::{self, runs};
 
 #[derive(Debug, serde::Serialize)]
@@ -40,7 +40,7 @@ impl Call {
     }
 
     fn mount(&self, grant: &Grant, named: &Paths, writable: bool) -> Result<Mount, Problem> {
-        let (services, project) = (&self.services, &self.services.project);
+        let (host, project) = (self.host(), self.host().tree.root());
         let base = named.base(project);
         let folder =
             base.canonicalize().map_err(|error| Problem::failed(format!("{grant}: {error}")))?;
@@ -50,11 +50,11 @@ impl Call {
         }
         let overlaps = |other: &PathBuf| other.starts_with(&folder) || folder.starts_with(other);
         let holds = |other: &PathBuf| other.starts_with(&folder) && *other != folder;
-        let own = [services.workspace.path().to_owned(), project.join(runs::FOLDER)];
+        let own = [host.workspace.path().to_owned(), project.join(runs::FOLDER)];
         let reaches_own = own.iter().any(overlaps)
-            || services.guard.plugin_folders.iter().any(holds)
+            || host.tree.plugin_folders().iter().any(holds)
             || folder.ancestors().any(workspace::is_workspace);
-        if services.guard.private.iter().any(overlaps) || (writable && reaches_own) {
+        if host.private.iter().any(overlaps) || (writable && reaches_own) {
             let why =
                 "it would reach planbox's own files or plugins; mount a folder that holds none";
             return Err(self.deny(Denial::outright(grant, why)));

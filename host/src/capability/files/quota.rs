@@ -22,7 +22,7 @@ impl Call {
 
     fn charge_written(&self, size: u64) -> Result<(), Fatal> {
         let limit = self.limits().write_size;
-        if self.written.fetch_add(size, Ordering::Relaxed).saturating_add(size) > limit.0 {
+        if self.used.written.fetch_add(size, Ordering::Relaxed).saturating_add(size) > limit.0 {
             return Err(Fatal::limit(format_args!("wrote more than {limit}"), "write_size"));
         }
         Ok(())

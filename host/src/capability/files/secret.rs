@@ -27,7 +27,7 @@ impl View {
     }
 
     pub(super) fn hide(&self, path: &str, content: &[u8]) {
-        let name = paths::shorten(Path::new(path), &self.services.project).to_string_lossy();
-        self.services.portable.hide_file(&name, content);
+        let name = paths::shorten(Path::new(path), self.host.tree.root()).to_string_lossy();
+        self.host.portable.hide_file(&name, content);
     }
 }

@@ -10,6 +10,7 @@ use cap_std::fs::FileType;
 use super::guard::{Refusal, Target, View};
 use super::{Entry, Metadata};
 use crate::capability::Problem;
+use crate::ids::ErrorCode;
 use crate::{paths, text};
 
 /// The host holds a glob's answer in its own memory, outside the guest's limit.
@@ -69,7 +70,7 @@ impl View {
             }
             if found.len() > MAX_MATCHES {
                 return Err(Refusal::Problem(Problem::new(
-                    "limit",
+                    ErrorCode::Limit,
                     format!("{pattern} matches more than {MAX_MATCHES} paths"),
                 )));
             }

@@ -12,7 +12,8 @@ use crate::cli::layout::{self, Cell};
 use crate::cli::output::{BAD, FAINT, LIVE, ODD, STRONG, one_line};
 use crate::cli::units;
 use crate::event::Event;
-use crate::workspace::report::Status;
+use crate::ids::top_task;
+use crate::report::Status;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const MAX_BAR_COLUMNS: usize = 30;
@@ -44,10 +45,6 @@ struct Running {
     tier: String,
     activity: String,
     usage: Usage,
-}
-
-fn top_task(label: &str) -> &str {
-    label.split(['[', '/']).next().unwrap_or_default()
 }
 
 /// In whole seconds for a minute, since tenths would only flicker.

@@ -10,9 +10,10 @@ use serde::Serialize;
 
 use crate::api;
 use crate::cli::output;
-use crate::event::{Event, Question};
-use crate::sync::Mutex;
-use crate::workspace::report;
+use crate::event::Event;
+use crate::question::Question;
+use crate::report;
+use parking_lot::Mutex;
 
 /// How every line starts.
 const OPENING: &str = r#"{"at":""#;
@@ -58,7 +59,7 @@ impl EventLog {
     /// Fails once at most. The run does not stop for it.
     pub fn flush(&self) -> anyhow::Result<()> {
         let mut file = self.file.lock();
-        let unwritten = self.unwritten.take();
+        let unwritten = std::mem::take(&mut *self.unwritten.lock());
         let written = file.as_mut().map_or(Ok(()), |file| file.write_all(&unwritten));
         written.inspect_err(|_| *file = None).with_context(|| {
             format!("no further events go to {}; `planbox show` has them", self.path.display())

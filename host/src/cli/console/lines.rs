@@ -6,8 +6,8 @@ use super::board::Board;
 use crate::cli::output::{BAD, FAINT, GOOD, LIVE, ODD, STRONG, labelled, one_line};
 use crate::cli::{diagnostics, units};
 use crate::event::Event;
+use crate::report::Status;
 use crate::text;
-use crate::workspace::report::Status;
 
 /// Of each topic about one task's instances, so that a large fan-out gives a short log.
 const LINES_FOR_EACH_TASK: usize = 5;

@@ -18,13 +18,15 @@ use async_trait::async_trait;
 use clap::Args;
 
 use super::{output, summary};
-use crate::engine::{Conclusion, Machine};
-use crate::event::{Audience, Event, Question};
-use crate::sync::Mutex;
-use crate::workspace::report::PlanStatus;
+use crate::event::{Event, Observer};
+use crate::project::Machine;
+use crate::question::Question;
+use crate::report::PlanStatus;
+use crate::run::Conclusion;
 use board::Board;
 use events::EventLog;
 use lines::{Lines, Verbosity};
+use parking_lot::Mutex;
 use prompt::Keyboard;
 use screen::Screen;
 
@@ -213,7 +215,7 @@ impl Drop for Asking<'_> {
 }
 
 #[async_trait]
-impl Audience for Console {
+impl Observer for Console {
     fn observe(&self, event: Event) {
         self.shared.events.iter().for_each(|events| events.record(&event));
         let state = &mut *self.shared.state.lock();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use crate::cli::output::{self, ODD, labelled, one_line};
-use crate::event::Question;
+use crate::question::Question;
 
 pub struct Keyboard(Lines<BufReader<Stdin>>);
 

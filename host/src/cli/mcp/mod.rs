@@ -16,15 +16,13 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use super::args::{ProjectArgs, dollars};
-use super::{Exit, output, run};
-use crate::engine::Machine;
+use super::{Exit, output, signals};
 use crate::grant::Grant;
+use crate::journal::{Authority, Flags};
+use crate::project::Machine;
 use scope::Scope;
 use server::Server;
-use tools::Tools;
-
-/// Tells an agent how to use the tools.
-const SKILL: &str = include_str!("../../../../skills/planbox/SKILL.md");
+use tools::{SKILL, Tools};
 
 #[derive(Debug, Args)]
 pub struct McpArgs {
@@ -52,19 +50,25 @@ pub async fn mcp(machine: &Machine, args: McpArgs) -> anyhow::Result<Exit> {
         output::print(SKILL)?;
         return Ok(Exit::Success);
     }
-    let server = Arc::new(Server::new(Scope::new(machine, args)?));
+    let flags = Flags {
+        jobs: args.jobs,
+        budget_tokens: args.budget_tokens,
+        budget_usd: args.budget_usd,
+        authority: Authority { allow: args.allow, ..args.project.authority(machine) },
+        ..Flags::default()
+    };
+    let root = args.project.root(machine)?;
+    let server = Arc::new(Server::new(Scope::new(machine, root, flags)?));
     if std::io::stdin().is_terminal() {
         output::say("Waiting for an MCP client. Add this command to your coding agent's servers.");
     }
-    run::interruptible(|halt| async move {
-        let ended = tokio::select! {
-            served = serve(Tools(Arc::clone(&server))) => served.map(|()| Exit::Success),
-            () = halt.interrupted() => Ok(Exit::Interrupted),
-        };
-        server.stop_all().await;
-        ended
-    })
-    .await
+    let halt = signals::interruptible()?;
+    let ended = tokio::select! {
+        served = serve(Tools(Arc::clone(&server))) => served.map(|()| Exit::Success),
+        () = halt.interrupted() => Ok(Exit::Interrupted),
+    };
+    server.runs.stop_all().await;
+    ended
 }
 
 /// Returns when the client has gone.

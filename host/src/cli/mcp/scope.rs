@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::McpArgs;
+use crate::check::{PlanRequest, Source};
 use crate::config::Config;
-use crate::engine::{Earlier, Machine, Request, Source};
-use crate::event::Audience;
+use crate::event::Observer;
 use crate::grant;
-use crate::workspace::journal::{Authority, Flags};
-use crate::workspace::runs::{self, Wanted};
+use crate::history::runs::{self, Wanted};
+use crate::journal::Flags;
+use crate::manager::Earlier;
+use crate::project::Machine;
+use crate::workspace;
 
 const PLAN_EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "md", "markdown"];
 
@@ -22,9 +24,8 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn new(machine: &Machine, args: McpArgs) -> anyhow::Result<Self> {
-        let root = args.project.root(machine)?;
-        let authority = Authority { allow: args.allow, ..args.project.authority(machine) };
+    pub fn new(machine: &Machine, root: PathBuf, flags: Flags) -> anyhow::Result<Self> {
+        let authority = &flags.authority;
         // A mistake here is the user's, who would never see a tool's error.
         Config::load(&machine.user, Some(&root), authority.config.as_deref())?;
         for folder in &authority.skills {
@@ -32,13 +33,7 @@ impl Scope {
         }
         Ok(Self {
             machine: Machine { current_dir: root, owns_process: false, ..machine.clone() },
-            flags: Flags {
-                jobs: args.jobs,
-                budget_tokens: args.budget_tokens,
-                budget_usd: args.budget_usd,
-                authority,
-                ..Flags::default()
-            },
+            flags,
         })
     }
 
@@ -47,8 +42,8 @@ impl Scope {
     }
 
     /// Names the root, so that neither a plan nor its inputs can choose another.
-    pub fn request(&self, source: Source, flags: Flags) -> Request {
-        Request { source, project_root: Some(self.root().to_owned()), workspace: None, flags }
+    pub fn request(&self, source: Source, flags: Flags) -> PlanRequest {
+        PlanRequest { source, project_root: Some(self.root().to_owned()), workspace: None, flags }
     }
 
     /// The plan's path from the root. It must lie there, since plugins are also found beside it.
@@ -74,7 +69,7 @@ impl Scope {
 
     /// The workspace of the run that a tool names: one in the project's own folder of runs.
     pub fn workspace(&self, run: &str, wanted: Wanted) -> anyhow::Result<PathBuf> {
-        let folder = self.root().join(runs::FOLDER);
+        let folder = self.root().join(workspace::runs::FOLDER);
         let path = match run {
             runs::LAST => runs::last(self.root(), wanted),
             name => Some(folder.join(name)),
@@ -92,9 +87,9 @@ impl Scope {
         &self,
         workspace: &Path,
         flags: Flags,
-        audience: &dyn Audience,
+        observer: &dyn Observer,
     ) -> anyhow::Result<Earlier> {
-        let earlier = Earlier::lock(&self.machine, workspace, Some(self.root()), flags, audience)?;
+        let earlier = Earlier::lock(&self.machine, workspace, Some(self.root()), flags, observer)?;
         let beyond = earlier.flags_beyond(&self.flags.authority);
         ensure!(
             beyond.is_empty(),

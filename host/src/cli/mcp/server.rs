@@ -1,59 +1,38 @@
 //! The runs of one server, which go on between the calls that start and follow them.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{anyhow, ensure};
+use parking_lot::Mutex;
+use serde_json::Value;
 
-use super::live::Live;
+use super::live::{self, Live};
 use super::scope::Scope;
-use crate::engine::{self, Conclusion, Intent, Launch, Purpose, Request};
-use crate::sync::Mutex;
-use crate::workspace::journal::Flags;
-use crate::workspace::runs;
+use super::status;
+use crate::check::PlanRequest;
+use crate::journal::Flags;
+use crate::manager::{Control, Manager, Order};
+use crate::view::Run;
 
 /// A tool's result lands in a model's context.
 const MAX_ERRORS_SHOWN: usize = 30;
 
 pub struct Server {
     pub scope: Scope,
-    /// The latest launch of each, by its workspace.
-    runs: Mutex<HashMap<PathBuf, Arc<Live>>>,
+    pub runs: Arc<Manager<Live>>,
+    /// The run that was last looked at, so that following it reads only its new lines.
+    seen: Mutex<Option<Run>>,
 }
 
 impl Server {
     pub fn new(scope: Scope) -> Self {
-        Self { scope, runs: Mutex::default() }
+        Self { runs: Manager::new(scope.machine.clone()).into(), scope, seen: Mutex::default() }
     }
 
-    pub fn launch(&self, workspace: &Path) -> Option<Arc<Live>> {
-        self.runs.lock().get(workspace).cloned()
-    }
-
-    /// The run's launch, if this server drives it now.
-    pub fn running(&self, workspace: &Path) -> Option<Arc<Live>> {
-        self.launch(workspace).filter(|live| live.is_running())
-    }
-
-    /// Gives the workspace once the run has begun. A plan that is refused leaves none.
-    pub async fn start(&self, request: Request) -> anyhow::Result<PathBuf> {
-        let (live, machine) = (Arc::new(Live::default()), self.scope.machine.clone());
-        let checked = engine::check(&machine, &request, Purpose::Run, &*live).await?;
-        if checked.casts.is_none() {
-            return Err(refusal(&live));
-        }
-        // Never the plan's `workspace_dir`, by which it could write anywhere with no grant.
-        let workspace = runs::create(self.scope.root(), &checked.plan.name)?;
-        let path = workspace.path().to_owned();
-        let (audience, halt) = (Arc::clone(&live), Arc::clone(&live.halt));
-        let run = async move {
-            let (flags, intent) = (request.flags, Intent::Run);
-            Launch { machine: &machine, flags, workspace, intent, audience, halt }
-                .run(checked)
-                .await
-        };
-        self.drive(&path, live, run).await.map(|()| path)
+    /// Gives the workspace once the run has begun.
+    pub async fn start(&self, request: PlanRequest) -> anyhow::Result<PathBuf> {
+        self.launch(Order::RunInProject(request), Live::default()).await
     }
 
     pub async fn resume(
@@ -62,60 +41,38 @@ impl Server {
         flags: Flags,
         answers: Vec<(String, String)>,
     ) -> anyhow::Result<()> {
-        ensure!(self.running(workspace).is_none(), "it is running; `follow` or `cancel` it");
-        let (live, machine) = (Arc::new(Live::default()), self.scope.machine.clone());
-        let earlier = self.scope.earlier(workspace, flags, &*live)?;
-        let (audience, halt) = (Arc::clone(&live), Arc::clone(&live.halt));
-        let run = async move { earlier.resume(&machine, &answers, audience, halt).await };
-        self.drive(workspace, live, run).await
+        ensure!(self.runs.running(workspace).is_none(), "it is running; `follow` or `cancel` it");
+        let live = Live::default();
+        let earlier = self.scope.earlier(workspace, flags, &live)?;
+        self.launch(Order::Resume(earlier.into(), answers), live).await.map(drop)
     }
 
-    /// Leaves `run` to go on alone, once it has got past its checks.
-    async fn drive(
-        &self,
-        workspace: &Path,
-        live: Arc<Live>,
-        run: impl Future<Output = anyhow::Result<Conclusion>> + Send + 'static,
-    ) -> anyhow::Result<()> {
-        self.runs.lock().insert(workspace.to_owned(), Arc::clone(&live));
-        let (run, ending) = (tokio::spawn(run), Arc::clone(&live));
-        tokio::spawn(async move { ending.end(run.await.unwrap_or_else(|bug| Err(bug.into()))) });
-        live.until(|state| state.has_started || state.has_ended).await;
-        if !live.state.borrow().has_started {
-            self.runs.lock().remove(workspace);
-            bail!(refusal(&live));
-        }
-        Ok(())
+    async fn launch(&self, order: Order, live: Live) -> anyhow::Result<PathBuf> {
+        let launch = Control::new(live.into(), Arc::default());
+        self.runs.start(order, &launch).await.ok_or_else(|| refusal(&launch))
     }
 
-    /// Returns when the run's processes are gone, whoever drives it.
-    pub async fn cancel(&self, workspace: &Path) -> anyhow::Result<()> {
-        match self.running(workspace) {
-            Some(live) => stop(&live).await,
-            None => _ = engine::cancel(workspace).await?,
-        }
-        Ok(())
+    /// Where a run stands, with the output of `task`. It blocks while the journal is read.
+    pub fn status(&self, workspace: &Path, task: Option<&str>) -> anyhow::Result<Value> {
+        let launch = self.runs.find(workspace);
+        // Looked at first: a run that this server drives has not ended until it has let go of it.
+        let is_driven = launch.as_ref().is_some_and(|launch| launch.is_running());
+        let seen = self.seen.lock().take().filter(|run| run.path() == workspace);
+        let run = seen.map_or_else(|| Run::open(workspace), Run::refresh)?;
+        let status = status::of(&run, launch.as_deref(), is_driven, task);
+        *self.seen.lock() = Some(run);
+        status
     }
-
-    /// Leaves every run paused, with its report written.
-    pub async fn stop_all(&self) {
-        let runs = self.runs.take();
-        futures::future::join_all(runs.values().map(|live| stop(live))).await;
-    }
-}
-
-async fn stop(live: &Live) {
-    live.halt.interrupt();
-    live.until(|state| state.has_ended).await;
 }
 
 /// Why a launch never began.
-fn refusal(live: &Live) -> anyhow::Error {
-    let state = live.state.borrow();
+fn refusal(launch: &Control<Live>) -> anyhow::Error {
+    let notes = live::notes(launch);
+    let state = launch.observer.state.borrow();
     let errors = state.problems.iter().filter(|problem| problem.is_error());
     let errors: String = errors.take(MAX_ERRORS_SHOWN).map(|it| format!("\n- {it}")).collect();
     if errors.is_empty() {
-        return anyhow!(state.notes.join("\n"));
+        return anyhow!(notes.join("\n"));
     }
     anyhow!(
         "the plan was refused, and nothing ran:{errors}\nMend the plan. Only the user can change \

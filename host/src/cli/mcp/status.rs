@@ -1,15 +1,16 @@
 //! Where a run stands, in few enough words for a model's context.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::live::Live;
+use super::live::{self, Live};
 use crate::backend::Usage;
-use crate::event::Question;
+use crate::manager::Control;
+use crate::question::Question;
 use crate::text;
 use crate::view::{Run, RunState, State};
 use crate::workspace::{ARTEFACTS, REPORT};
@@ -50,12 +51,14 @@ struct Failure {
     reason: String,
 }
 
-/// `live` is the run's latest launch in this server. The output is `task`'s, else the last task's.
-pub fn read(folder: &Path, live: Option<&Live>, task: Option<&str>) -> anyhow::Result<Value> {
-    // Looked at first: a run that this server drives has not ended until it has let go of it.
-    let is_driven = live.is_some_and(Live::is_running);
-    let run = Run::open(folder)?;
-    let overview = run.overview();
+/// `launch` is the run's latest in this server. The output is `task`'s, else the last task's.
+pub fn of(
+    run: &Run,
+    launch: Option<&Control<Live>>,
+    is_driven: bool,
+    task: Option<&str>,
+) -> anyhow::Result<Value> {
+    let (folder, overview) = (run.path(), run.overview());
     let ids = || overview.tasks.iter().map(|task| task.id.as_str());
     let shown = task.or(ids().next_back()).unwrap_or_default();
     let is_known = task.is_none() || ids().any(|id| id == shown);
@@ -64,7 +67,7 @@ pub fn read(folder: &Path, live: Option<&Live>, task: Option<&str>) -> anyhow::R
     let state = if is_driven { RunState::Running } else { overview.status };
     let questions = match state {
         RunState::Paused => overview.questions.clone(),
-        _ => live.map(|live| live.inbox.open()).unwrap_or_default(),
+        _ => launch.map(|launch| launch.observer.inbox.open()).unwrap_or_default(),
     };
     let next = match state {
         _ if !questions.is_empty() => ASK,
@@ -91,7 +94,7 @@ pub fn read(folder: &Path, live: Option<&Live>, task: Option<&str>) -> anyhow::R
         tasks,
         questions,
         failures: failures.collect(),
-        notes: live.map_or_else(|| run.losses(), |live| live.state.borrow().notes.clone()),
+        notes: launch.map_or_else(|| run.losses(), live::notes),
         usage: overview.spending.usage,
         output: run.output(shown)?.map(clipped),
         report_path: has_ended.then(|| folder.join(REPORT)),

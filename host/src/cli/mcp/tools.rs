@@ -18,12 +18,16 @@ use serde_json::{Map, Value, json};
 
 use super::live::Live;
 use super::server::Server;
-use super::{SKILL, status};
+use crate::check::{PlanRequest, Source};
 use crate::cli::args::ModeArg;
 use crate::cli::check;
-use crate::engine::{Project, Request, Source};
-use crate::workspace::runs::{self, Wanted};
-use crate::workspace::{self, journal::Flags};
+use crate::history::runs::{self, Wanted};
+use crate::journal::Flags;
+use crate::project::Project;
+use crate::workspace;
+
+/// Tells an agent how to use the tools.
+pub const SKILL: &str = include_str!("../../../../skills/planbox/SKILL.md");
 
 /// Well within the minute after which many clients give up on a call.
 const DEFAULT_WAIT_SECONDS: u64 = 30;
@@ -155,8 +159,8 @@ impl Tools {
         let (server, AnswerArguments { run, question, answer }) = (&self.0, arguments);
         let answered = async {
             let workspace = server.scope.workspace(&run, Wanted::Unfinished)?;
-            match server.running(&workspace) {
-                Some(live) => live.inbox.answer(&question, &answer)?,
+            match server.runs.running(&workspace) {
+                Some(launch) => launch.observer.inbox.answer(&question, &answer)?,
                 None => {
                     let flags = server.scope.flags.clone();
                     server.resume(&workspace, flags, vec![(question, answer)]).await?;
@@ -186,7 +190,7 @@ impl Tools {
     async fn cancel(&self, Parameters(arguments): Parameters<CancelArguments>) -> CallToolResult {
         let cancelled = async {
             let workspace = self.0.scope.workspace(&arguments.run, Wanted::Running)?;
-            self.0.cancel(&workspace).await?;
+            self.0.runs.cancel(&workspace).await?;
             self.status(workspace, None).await
         };
         reply(cancelled.await)
@@ -210,7 +214,7 @@ impl ServerHandler for Tools {
 }
 
 impl Tools {
-    async fn request(&self, arguments: PlanArguments) -> anyhow::Result<Request> {
+    async fn request(&self, arguments: PlanArguments) -> anyhow::Result<PlanRequest> {
         let PlanArguments { plan, plan_text, inputs, mode, only, reuse, lenient } = arguments;
         let scope = &self.0.scope;
         let source = match (plan, plan_text) {
@@ -231,13 +235,13 @@ impl Tools {
 
     /// Sends progress until the run ends or has a question.
     async fn watch(&self, workspace: &Path, context: &RequestContext<RoleServer>) {
-        let Some(live) = self.0.running(workspace) else {
+        let Some(launch) = self.0.runs.running(workspace) else {
             while workspace::is_running(workspace) {
                 tokio::time::sleep(PACE).await;
             }
             return;
         };
-        let (mut changes, mut sent) = (live.state.subscribe(), 0);
+        let (mut changes, mut sent) = (launch.observer.state.subscribe(), 0);
         loop {
             let (steps, news) = {
                 let state = changes.borrow_and_update();
@@ -248,17 +252,20 @@ impl Tools {
                 _ = context.peer.notify_progress(progress.with_message(news)).await;
                 sent = steps;
             }
-            if !live.is_running() || !live.inbox.open().is_empty() {
+            if !launch.is_running() || !launch.observer.inbox.open().is_empty() {
                 return;
             }
-            _ = tokio::join!(changes.changed(), tokio::time::sleep(PACE));
+            tokio::time::sleep(PACE).await;
+            tokio::select! {
+                _ = changes.changed() => {}
+                () = launch.ended() => {}
+            }
         }
     }
 
     async fn status(&self, workspace: PathBuf, task: Option<String>) -> anyhow::Result<Value> {
-        let launch = self.0.launch(&workspace);
-        let read = move || status::read(&workspace, launch.as_deref(), task.as_deref());
-        tokio::task::spawn_blocking(read).await?
+        let server = Arc::clone(&self.0);
+        tokio::task::spawn_blocking(move || server.status(&workspace, task.as_deref())).await?
     }
 
     async fn plugins(&self, names: &[String]) -> anyhow::Result<Value> {

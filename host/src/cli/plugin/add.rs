@@ -10,9 +10,10 @@ use crate::cli::args::ProjectArgs;
 use crate::cli::console::Console;
 use crate::cli::output::{self, STRONG, labelled};
 use crate::config::{Config, Limits};
-use crate::engine::Machine;
-use crate::event::{Audience, Question};
+use crate::event::Observer;
 use crate::plugin::{self, Catalog, Code, Entry, Role};
+use crate::project::Machine;
+use crate::question::Question;
 use crate::registry::{self, Candidate, LOCK_FILE, Name, Pin, Shelf, Source};
 
 #[derive(Debug, Args)]

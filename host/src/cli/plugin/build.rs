@@ -9,8 +9,8 @@ use crate::authoring::{self, Draft};
 use crate::cli::Exit;
 use crate::cli::output::{self, STRONG, labelled};
 use crate::config::Config;
-use crate::engine::Machine;
 use crate::paths;
+use crate::project::Machine;
 
 #[derive(Debug, Args)]
 pub struct BuildArgs {

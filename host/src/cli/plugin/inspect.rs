@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use crate::cli::args::ProjectArgs;
 use crate::cli::{Exit, output};
-use crate::engine::Machine;
-use crate::plugin::{Package, Plugins, Role};
+use crate::plugin::{Package, Role};
+use crate::project::Machine;
+use crate::sandbox::Plugins;
 use crate::text;
 
 #[derive(Debug, Args)]
@@ -32,7 +33,7 @@ pub async fn inspect(machine: &Machine, args: InspectArgs) -> anyhow::Result<Exi
         })?;
         let served =
             package.manifest.entries().map(|(role, name, _)| (role, name.to_owned())).collect();
-        (Plugins::new(&[path], limits, machine.user.cache.clone())?, served)
+        (Plugins::new(&[path], limits, machine.user.cache.clone())?.into(), served)
     } else {
         let catalog = &project.plugins.catalog;
         let roles = Role::ALL

@@ -6,9 +6,9 @@ use serde::Serialize;
 use crate::cli::args::ProjectArgs;
 use crate::cli::layout::{self, Cell};
 use crate::cli::{Exit, output};
-use crate::engine::Machine;
 use crate::paths;
 use crate::plugin::Role;
+use crate::project::Machine;
 
 #[derive(Debug, Args)]
 pub struct ListArgs {

@@ -11,7 +11,7 @@ mod test;
 use clap::Subcommand;
 
 use super::Exit;
-use crate::engine::Machine;
+use crate::project::Machine;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {

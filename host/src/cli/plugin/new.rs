@@ -8,8 +8,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::authoring::{self, Language};
 use crate::cli::args::ProjectArgs;
 use crate::cli::{Exit, output};
-use crate::engine::Machine;
 use crate::plugin::Role;
+use crate::project::Machine;
 use crate::registry::Name;
 use crate::{paths, text};
 

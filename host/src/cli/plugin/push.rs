@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::add::LockArgs;
 use crate::cli::{Exit, output};
-use crate::engine::Machine;
+use crate::project::Machine;
 use crate::registry::{self, Candidate, Source};
 
 #[derive(Debug, Args)]

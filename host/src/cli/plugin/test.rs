@@ -1,20 +1,20 @@
 //! `plugin test`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use clap::Args;
 
 use super::new::role_parser;
 use crate::authoring::Draft;
+use crate::authoring::Trial;
 use crate::authoring::cases::{self, Ending, Listed, Pick, Suite};
 use crate::cli::Exit;
 use crate::cli::console::Console;
 use crate::cli::output::{self, BAD, GOOD, ODD, STRONG, labelled};
-use crate::engine::{Machine, Trial};
+use crate::history::runs::Wanted;
 use crate::plugin::{Role, stale};
-use crate::workspace::runs::Wanted;
+use crate::project::Machine;
 use crate::{paths, text};
 
 #[derive(Debug, Args)]
@@ -54,8 +54,8 @@ struct Tally {
 
 pub async fn test(machine: &Machine, args: &TestArgs) -> anyhow::Result<Exit> {
     let draft = Draft::find(&machine.current_dir, &args.plugin)?;
-    let console = Arc::new(Console::new().quiet());
-    let trial = Trial::open(machine, &draft.folder, args.config.clone(), console).await?;
+    let console = Console::new().quiet();
+    let trial = Trial::open(machine, &draft.folder, args.config.clone(), &console).await?;
     for (role, name, _) in draft.manifest.entries() {
         trial.project.plugins.load(role, name).await?;
     }
@@ -103,7 +103,7 @@ fn record(
 
 /// `file` is the suite's name for people.
 async fn run_suite(
-    trial: &Arc<Trial>,
+    trial: &Trial,
     suite: &Suite,
     file: &Path,
     args: &TestArgs,

@@ -7,8 +7,9 @@ use crate::backend::Usage;
 use crate::cli::layout;
 use crate::cli::output::{BAD, FAINT, GOOD, LIVE, ODD, STRONG, labelled, one_line, plain};
 use crate::cli::units;
+use crate::ids::CallId;
+use crate::report::Verdict;
 use crate::view::{AttemptView, Detail, InstanceView, Span, State, Step, TaskReading};
-use crate::workspace::report::Verdict;
 
 /// Of a longer text, half as many lines are shown from each end.
 const MAX_LINES: usize = 16;
@@ -148,7 +149,7 @@ impl Sheet<'_> {
     }
 
     fn step(&mut self, step: &Step) {
-        let caller = (!step.call.starts_with("skill")).then(|| format!("by {}", step.call));
+        let caller = (*step.call.outermost() != CallId::Skill).then(|| format!("by {}", step.call));
         let unfinished = (!step.ended).then(|| "unfinished".to_owned());
         let notes: Vec<_> =
             [caller, units::cost(&step.usage), unfinished].into_iter().flatten().collect();

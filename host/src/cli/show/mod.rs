@@ -13,10 +13,10 @@ use clap::Args;
 
 use super::output::{self, BAD, FAINT, GOOD, LIVE, ODD, labelled};
 use super::{Exit, layout};
-use crate::engine::Machine;
+use crate::history::runs::{self, Wanted};
+use crate::project::Machine;
 use crate::view::{self, Allowance, Run, RunState, State, page};
-use crate::workspace::runs::Wanted;
-use crate::workspace::{self, runs};
+use crate::workspace;
 use crate::{paths, text};
 
 #[derive(Debug, Args)]
@@ -106,7 +106,7 @@ fn list(machine: &Machine, args: &ShowArgs) -> anyhow::Result<()> {
     } else if listed.is_empty() {
         output::print(&format!(
             "There is no run in {}. Start one with `planbox run plan.yaml`.",
-            runs::FOLDER
+            workspace::runs::FOLDER
         ))
     } else {
         output::print_styled(&tables::runs(&listed, &machine.current_dir))

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::instance::Instance;
 use super::{Allowance, InstanceView, Overview, Run, State};
 use crate::digest::Digest;
-use crate::workspace::journal::Line;
+use crate::journal::Line;
 
 /// How every page starts.
 pub const OPENING: &str = "<!doctype html>\n<!-- planbox -->";

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Fields, PROJECT_ROOT, Recording, WORKSPACE, drop_empty};
 use crate::capability::Script;
-use crate::workspace::journal::Kind;
+use crate::ids::CallId;
+use crate::journal::Kind;
 
 /// The files that a call found, as far as it looked at them.
 #[derive(Default)]
@@ -19,10 +20,13 @@ struct Found {
 }
 
 impl Recording<'_> {
-    /// `call` is the call's name in the journal, or the first part of it.
-    pub(super) fn effects(&mut self, call: &str) -> anyhow::Result<(Value, Value)> {
+    /// For a policy, those of the last that was asked, whichever rule's it was.
+    pub(super) fn effects(&mut self, call: &CallId) -> anyhow::Result<(Value, Value)> {
         let tapes = self.history.tapes(self.attempt.line);
-        let tape = tapes.filter(|(name, _)| name.starts_with(call)).last();
+        let is_meant = |id: &CallId| {
+            id == call || matches!((id, call), (CallId::Policy(_), CallId::Policy(_)))
+        };
+        let tape = tapes.filter(|(id, _)| is_meant(id)).last();
         let effects = tape.iter().flat_map(|(_, tape)| &tape.effects);
         let (mut found, mut scripted) = (Found::default(), Vec::new());
         for effect in effects.filter_map(|past| past.ended.as_ref()) {

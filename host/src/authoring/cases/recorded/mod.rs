@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 use super::expect::as_output;
 use super::{FOLDER, Fields, PROJECT_ROOT, WORKSPACE, subject};
 use crate::authoring::Draft;
+use crate::history::{History, PastAttempt, PastInstance};
+use crate::ids::{CallId, RuleId};
+use crate::journal::{AttemptEnded, Portable, Stored};
 use crate::plugin::Role;
-use crate::workspace::history::{History, PastAttempt, PastInstance};
-use crate::workspace::journal::{AttemptEnded, Portable, Stored};
-use crate::workspace::report::{Decision, FailureKind, Verdict};
+use crate::report::{Decision, FailureKind, Verdict};
 use crate::{text, yaml};
 
 /// Which attempt, and which of the plugin's names.
@@ -111,16 +112,19 @@ impl<'a> Recording<'a> {
         let inputs = inputs.map(|(key, input)| Ok((key.clone(), self.load(input)?)));
         case["inputs"] = inputs.collect::<anyhow::Result<Fields>>()?.into();
         let (call, expect) = match role {
-            Role::Skill => ("skill".to_owned(), self.as_skill(name)?),
-            Role::Validator => (format!("validator.{name}.0"), self.as_validator(name, case)?),
-            Role::Policy => ("policy".to_owned(), self.as_policy(name, case)?),
+            Role::Skill => (CallId::Skill, self.as_skill(name)?),
+            Role::Validator => {
+                let rule = RuleId { validator: name.to_owned(), occurrence: 0 };
+                (CallId::Validator(rule), self.as_validator(name, case)?)
+            }
+            Role::Policy => (CallId::Policy(None), self.as_policy(name, case)?),
             Role::Helper => {
                 bail!("a run does not record what a helper was given; write its case by hand")
             }
         };
         let next = self.earlier.last().and_then(|ended| ended.next.as_ref());
         let mut context = json!({
-            "task_id": self.history.label(self.instance),
+            "task_id": self.history.name(self.instance).to_string(),
             "attempt": self.earlier.len() + 1,
             "tier": self.attempt.started.tier,
             "feedback": next.map(|next| self.load(next)).transpose()?.unwrap_or_default()["feedback"],
@@ -202,7 +206,7 @@ impl<'a> Recording<'a> {
 fn find_instance<'a>(history: &'a History, label: &str) -> anyhow::Result<&'a PastInstance> {
     let (mut among, mut found): (Vec<_>, _) = (history.instances(None).collect(), None);
     for part in label.split('/') {
-        let labels: Vec<_> = among.iter().map(|past| history.label(past)).collect();
+        let labels: Vec<_> = among.iter().map(|past| history.name(past).to_string()).collect();
         let position = labels.iter().rposition(|label| label == part).with_context(|| {
             let advice = text::suggest(part, labels.iter().map(String::as_str));
             format!("no task `{part}` began in this run; {advice}")

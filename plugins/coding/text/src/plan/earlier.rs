@@ -68,7 +68,7 @@ pub fn carry_over(
     };
     let has_same_id = |before: &Earlier, task: &Task| before.id == task.id;
     // The closest first, since a checklist may hold the same words twice.
-    let tests: [&dyn Fn(&Earlier, &Task) -> bool; 4] = [
+    let tests: [&dyn Fn(&Earlier, &Task) -> _; 4] = [
         &|before, task| has_same_id(before, task) && is_same(before, task),
         &|before, task| !task.is_ticked && is_same(before, task),
         &is_same,

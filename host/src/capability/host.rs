@@ -1,0 +1,56 @@
+//! What all calls in one tree share. It holds nothing of their run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::{Call, Fault, Problem, Script};
+use crate::backend::Models;
+use crate::digest::Digest;
+use crate::journal::{Portable, Via};
+use crate::json::to_value;
+use crate::net::Clients;
+use crate::plugin::Plugin;
+use crate::tree::Tree;
+use crate::workspace::Workspace;
+
+pub struct Host {
+    pub tree: Tree,
+    /// For artefacts and scratch folders.
+    pub workspace: Arc<Workspace>,
+    /// The `--skills` folders, which any plugin may read.
+    pub open_folders: Vec<PathBuf>,
+    /// planbox's own folders and the `--config` file, which none may touch.
+    pub private: Vec<PathBuf>,
+    pub environment: BTreeMap<String, String>,
+    pub portable: Arc<Portable>,
+    pub models: Arc<Models>,
+    pub http: Clients,
+    pub skills: Arc<dyn Skills>,
+    /// For a test case: the replies to all that would leave the tree.
+    pub script: Option<Script>,
+}
+
+/// The installed plugins, for the effects that one of them answers.
+#[async_trait]
+pub trait Skills: Send + Sync {
+    async fn find(&self, name: &str) -> Result<Arc<Plugin>, Problem>;
+
+    /// Runs the call's skill. One that is blocked gives a problem.
+    async fn run(&self, call: &Arc<Call>, inputs: &str) -> Result<String, Fault>;
+
+    /// Every plugin, as `tasks.plugins` gives them.
+    fn describe(&self) -> Value;
+}
+
+impl Host {
+    /// What a tier stands for now.
+    pub fn via(&self, name: &str) -> Option<Via> {
+        let tier = self.models.tier(name).ok()?;
+        let source = Some(Digest::of(self.portable.fingerprint(to_value(tier.source()))));
+        Some(Via { tier: name.to_owned(), model: tier.describe(), source })
+    }
+}

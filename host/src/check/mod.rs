@@ -1,0 +1,121 @@
+//! Everything before the first task: from a plan, its plugins and the grants to a checked plan, or
+//! to all of its problems. `check` and `run` both go through here.
+
+mod call;
+pub mod children;
+mod consent;
+mod flags;
+mod needs;
+mod plugins;
+mod reused;
+mod source;
+pub mod spelling;
+mod warnings;
+
+use std::path::{Path, PathBuf};
+
+pub use call::{CALL_TASK, call_plan};
+pub use needs::Needs;
+pub use plugins::{Granted, Inheritance, TaskPlugins};
+pub use reused::ReusedRun;
+pub use source::{PlanRequest, Source, is_markdown};
+
+use crate::config::Config;
+use crate::event::{Event, Observer};
+use crate::history::History;
+use crate::plan::{self, Code, Diagnostics, Plan, Problem, Settings};
+use crate::plugin::Role;
+use crate::project::{Machine, Project};
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// What only a run needs, such as a grant, is a warning.
+    Check,
+    Run,
+    Resume(&'a History),
+    /// Needs no grant, model or person.
+    Replay(&'a History),
+}
+
+/// A plan and all that was found about it.
+pub struct Checked {
+    pub plan: Plan,
+    pub text: String,
+    /// Absolute. `None` for a plan with no file.
+    pub file: Option<PathBuf>,
+    pub project: Project,
+    /// Of each task. `None` if there is an error.
+    pub plugins: Option<Vec<TaskPlugins>>,
+    pub needs: Needs,
+    pub problems: Vec<Problem>,
+    pub reused: Option<ReusedRun>,
+}
+
+/// Problems of the plan are added to `out`, and are part of the result. An error is one of the
+/// request or the machine.
+pub async fn check(
+    machine: &Machine,
+    request: &PlanRequest,
+    purpose: Purpose<'_>,
+    observer: &dyn Observer,
+    mut out: Diagnostics,
+) -> anyhow::Result<Checked> {
+    let flags = &request.flags;
+    let named_config = flags.authority.config.as_ref().map(|path| machine.current_dir.join(path));
+    let limits = Config::load(&machine.user, None, named_config.as_deref())?.limits;
+    let (max_size, max_depth) = (limits.plan_size.0, limits.plan_depth);
+    let (label, file, text) = source::read(machine, &request.source, max_size, &mut out)?;
+    let document = text.as_deref().and_then(|text| plan::read(text, max_size, &mut out));
+    if document.as_ref().is_some_and(|document| plan::depth(&document.value) > max_depth) {
+        let message = format!("the plan is nested more than {max_depth} deep (limits.plan_depth)");
+        out.general(Code::PlanInvalid, message);
+    }
+    let settings =
+        Settings { inputs: flags.inputs.clone(), mode: flags.mode, lenient: flags.lenient };
+    let plan = document.as_ref().map(|it| plan::parse(it, &settings, &mut out)).unwrap_or_default();
+
+    let origin = match &request.source {
+        Source::File(_) | Source::ImportedBefore { .. } => file.as_deref(),
+        Source::Text { origin, .. } => origin.as_deref(),
+    };
+    let root = source::project_root(machine, request, &plan, file.as_deref(), &mut out)?;
+    let kept: &[Role] = if flags.only_own_validators { &[Role::Skill, Role::Policy] } else { &[] };
+    let plan_folder = origin.and_then(Path::parent);
+    let project =
+        Project::open_keeping(kept, machine, root, plan_folder, &flags.authority, observer).await?;
+
+    let (own, will_run) = match purpose {
+        Purpose::Check => (None, false),
+        Purpose::Run => (None, true),
+        Purpose::Resume(history) => (Some(history), true),
+        Purpose::Replay(history) => (Some(history), false),
+    };
+    let (plugins, needs) =
+        consent::find_plugins(&plan, &project, will_run, observer, &mut out).await?;
+    if !matches!(purpose, Purpose::Replay(_)) {
+        needs.report(&project, &mut out);
+        warnings::unset_variables(&plan, &needs, &machine.environment, &mut out);
+        flags::check_budget(flags, &needs, &project, &mut out);
+        flags::check_gate(&plan, flags, own, observer, &mut out);
+    }
+    for (task, plugins) in plan.tasks.iter().zip(plugins.iter().flatten()) {
+        warnings::misplaced_fields(task, plugins, &mut out);
+        spelling::warn(&plan, task, plugins, &mut out);
+    }
+    let reused = reused::open(machine, flags, &project.root, (&plan.name, origin), observer)?;
+    let earlier: Vec<_> = own.into_iter().chain(reused.iter().map(|it| &it.history)).collect();
+    flags::check_selection(&plan, flags, &earlier, &mut out);
+    warnings::left_out(&project, &mut out);
+    if matches!(purpose, Purpose::Check) {
+        out.iter_mut().filter(|it| it.code.is_about_the_run()).for_each(|it| _ = it.as_warning());
+    }
+
+    let (plugins, text) = (plugins.filter(|_| !out.has_errors()), text.unwrap_or_default());
+    let labelled = label.as_deref().map(|label| (label, text.as_str()));
+    let problems = out.locate(&document.unwrap_or_default().value, labelled);
+    if !problems.is_empty() {
+        observer.observe(Event::Checked { problems: problems.clone(), source: text.clone() });
+    }
+    let file = origin.map(Path::to_owned);
+    Ok(Checked { plan, text, file, project, plugins, needs, problems, reused })
+}

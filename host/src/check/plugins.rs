@@ -1,0 +1,386 @@
+//! Gives each task the plugins that it names, and checks what those need.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::needs::{Need, Needs};
+use crate::attempt::PluginUse;
+use crate::digest::Digest;
+use crate::grant::{Grant, Grants};
+use crate::ids::{CallId, RuleId};
+use crate::plan::{Code, Diagnostics, Named, Plan, Task, Template};
+use crate::plugin::{self, Plugin, Role};
+use crate::project::Project;
+use crate::report::PluginDigests;
+use crate::sandbox::{LoadError, Loaded};
+use crate::text;
+use crate::yaml::Place;
+
+const DEFAULT_EXTENSION: &str = "txt";
+
+/// A plugin with what it may do in one task.
+#[derive(Clone)]
+pub struct Granted {
+    pub plugin: Arc<Loaded>,
+    pub grants: Grants,
+}
+
+pub struct TaskPlugins {
+    pub skill: Granted,
+    pub rules: Vec<RuleId>,
+    /// Of each rule.
+    pub validators: Vec<Granted>,
+    /// The task's own, then each rule's.
+    pub policies: Vec<Granted>,
+    pub helpers: HashMap<String, Granted>,
+    /// For the report.
+    pub digests: PluginDigests,
+    /// For the journal.
+    pub versions: PluginDigests,
+    /// Of its artefacts.
+    pub extension: String,
+    pub tier: String,
+}
+
+/// What a child plan takes over from the call that runs it.
+#[derive(Clone)]
+pub struct Inheritance {
+    pub grants: Grants,
+    pub tier: String,
+}
+
+struct Finder<'a> {
+    project: &'a Project,
+    inheritance: Option<&'a Inheritance>,
+    out: &'a mut Diagnostics,
+    loaded: HashMap<(Role, &'a str), Result<Granted, LoadError>>,
+    needs: Needs,
+}
+
+/// Gives none if a plugin is unknown or broken. Missing grants and tiers are left in [`Needs`].
+pub async fn find(
+    plan: &Plan,
+    project: &Project,
+    inheritance: Option<&Inheritance>,
+    out: &mut Diagnostics,
+) -> (Option<Vec<TaskPlugins>>, Needs) {
+    let named: IndexSet<(Role, &str)> = plan.tasks.iter().flat_map(named_by).collect();
+    let loaded = futures::future::join_all(
+        named.iter().map(|&(role, name)| project.plugins.load(role, name)),
+    )
+    .await;
+    let loaded = named
+        .into_iter()
+        .zip(loaded.into_iter().map(|plugin| Ok(Granted::new(plugin?, project, inheritance))));
+    let mut finder =
+        Finder { project, inheritance, out, loaded: loaded.collect(), needs: Needs::default() };
+    let found: Vec<_> = plan.tasks.iter().map(|task| finder.task(task)).collect();
+    (found.into_iter().collect(), finder.needs)
+}
+
+fn named_by(task: &Task) -> Vec<(Role, &str)> {
+    let helpers = task
+        .refs()
+        .into_iter()
+        .flat_map(|found| &found.calls)
+        .map(|call| (Role::Helper, call.helper.as_str()));
+    (task.skill.iter().map(|skill| (Role::Skill, skill.name.as_str())))
+        .chain(task.rules.iter().map(|rule| (Role::Validator, rule.validator.plugin.name.as_str())))
+        .chain(task.policies().map(|policy| (Role::Policy, policy.plugin.name.as_str())))
+        .chain(helpers)
+        .collect()
+}
+
+fn rule_ids(validators: &[Granted]) -> Vec<RuleId> {
+    let names = || validators.iter().map(|validator| &validator.plugin.name);
+    let id = |(position, name): (usize, &String)| RuleId {
+        validator: name.clone(),
+        occurrence: names().take(position).filter(|earlier| *earlier == name).count(),
+    };
+    names().enumerate().map(id).collect()
+}
+
+impl Granted {
+    /// A child gets no more than its caller has.
+    pub fn new(plugin: Arc<Loaded>, project: &Project, caller: Option<&Inheritance>) -> Self {
+        let given = caller.map_or_else(|| project.given_to(&plugin), |it| it.grants.clone());
+        let refusal = format!("the {} `{}` does not request it", plugin.role, plugin.name);
+        Self { grants: given.within(plugin.entry.requests.clone(), refusal), plugin }
+    }
+
+    #[must_use]
+    pub fn within(self, allow: Option<&Arc<[Grant]>>) -> Self {
+        let Some(allow) = allow else { return self };
+        let grants = self.grants.within(Arc::clone(allow), "the task's `allow` leaves it out");
+        Self { grants, ..self }
+    }
+
+    /// As a request names it.
+    pub fn for_request(&self) -> PluginUse {
+        let Plugin { role, name, digest, .. } = &**self.plugin;
+        let permissions = self.grants.permissions();
+        PluginUse { role: *role, name: name.clone(), digest: *digest, permissions }
+    }
+}
+
+impl TaskPlugins {
+    /// The plugin that makes `call`, or whose agent does.
+    pub fn making(&self, call: &CallId) -> &Granted {
+        let position = |rule| self.rules.iter().position(|id| id == rule);
+        match call.outermost() {
+            CallId::Validator(rule) | CallId::Baseline(rule) => {
+                position(rule).map_or(&self.skill, |rule| &self.validators[rule])
+            }
+            CallId::Policy(rule) => self.policy(rule.as_ref().and_then(position)),
+            _ => &self.skill,
+        }
+    }
+
+    /// That of a rule, or else of the task.
+    pub fn policy(&self, rule: Option<usize>) -> &Granted {
+        &self.policies[rule.map_or(0, |rule| rule + 1)]
+    }
+}
+
+/// One use of a plugin.
+struct Use<'a> {
+    role: Role,
+    named: &'a Named,
+    /// Its inputs or configuration, and where they stand.
+    given: (&'a Template, &'a Place),
+}
+
+impl Finder<'_> {
+    fn task(&mut self, task: &Task) -> Option<TaskPlugins> {
+        let allow = self.allow(task);
+        let default_tier =
+            self.inheritance.map_or(&self.project.config.default_model, |caller| &caller.tier);
+        let tier = task.model.as_ref().map_or(default_tier, |model| &model.name).clone();
+        let mut find = |role, named, given| {
+            self.check_use(task, &Use { role, named, given }, allow.as_ref(), &tier)
+        };
+
+        let inputs_place = task.place.key("inputs");
+        let skill = task
+            .skill
+            .as_ref()
+            .and_then(|named| find(Role::Skill, named, (&task.inputs, &inputs_place)));
+        let policies: Vec<_> = task
+            .policies()
+            .map(|it| find(Role::Policy, &it.plugin, (&it.config, &it.config_place)))
+            .collect();
+        let validators = task.rules.iter().map(|rule| &rule.validator);
+        let validators: Vec<_> = validators
+            .map(|it| find(Role::Validator, &it.plugin, (&it.config, &it.config_place)))
+            .collect();
+        let mut helpers = Vec::new();
+        for found in task.refs() {
+            for call in &found.calls {
+                let helper = self.find(Role::Helper, &call.helper, &found.place);
+                helpers.push(
+                    helper.map(|helper| (call.helper.clone(), helper.within(allow.as_ref()))),
+                );
+            }
+        }
+
+        let skill = skill?;
+        let policies: Vec<_> = policies.into_iter().collect::<Option<_>>()?;
+        let validators: Vec<_> = validators.into_iter().collect::<Option<_>>()?;
+        let helpers: HashMap<_, _> = helpers.into_iter().collect::<Option<_>>()?;
+        let by_id = |digest: fn(&Plugin) -> Digest| {
+            let all = policies.iter().chain(&validators).chain(helpers.values()).chain([&skill]);
+            let id = |Granted { plugin, .. }: &Granted| format!("{}/{}", plugin.role, plugin.name);
+            Arc::new(all.map(|it| (id(it), digest(&it.plugin))).collect::<BTreeMap<_, _>>())
+        };
+        let extension = validators.iter().rev().find_map(|it| it.plugin.entry.extension.clone());
+        Some(TaskPlugins {
+            digests: by_id(|plugin| plugin.digest),
+            versions: by_id(|plugin| plugin.version.current()),
+            extension: extension.unwrap_or_else(|| DEFAULT_EXTENSION.to_owned()),
+            rules: rule_ids(&validators),
+            skill,
+            validators,
+            policies,
+            helpers,
+            tier,
+        })
+    }
+
+    fn allow(&mut self, task: &Task) -> Option<Arc<[Grant]>> {
+        let parse = |(index, text): (usize, &String)| {
+            let place = task.place.key("allow").index(index);
+            text.parse()
+                .map_err(|error| {
+                    _ = self.out.error(Code::SchemaViolation, &place, format!("{error}"))
+                })
+                .ok()
+        };
+        Some(task.allow.as_ref()?.iter().enumerate().filter_map(parse).collect())
+    }
+
+    fn find(&mut self, role: Role, name: &str, place: &Place) -> Option<Granted> {
+        let catalog = &self.project.plugins.catalog;
+        match self.loaded.get(&(role, name))? {
+            Ok(granted) => {
+                if self
+                    .needs
+                    .plugins
+                    .insert((role, name.to_owned()), Arc::clone(&granted.plugin))
+                    .is_none()
+                {
+                    note_oddities(self.project, &granted.plugin, place, self.out);
+                }
+                return Some(granted.clone());
+            }
+            Err(error @ LoadError::Broken(..)) => {
+                _ = self.out.error(Code::PluginInvalid, place, error.to_string())
+            }
+            Err(LoadError::Unknown(..)) => {
+                let code = match role {
+                    Role::Skill => Code::UnknownSkill,
+                    Role::Validator => Code::UnknownValidator,
+                    Role::Policy => Code::UnknownPolicy,
+                    Role::Helper => Code::UnknownHelper,
+                };
+                let unknown =
+                    self.out.unknown(code, place, (role.name(), name), catalog.names(role));
+                if let Some((other, ..)) = catalog.offers().find(|offer| offer.1 == name) {
+                    unknown.help(format!("`{name}` is a {other}, not a {role}"));
+                } else if text::nearest(name, catalog.names(role)).is_none() {
+                    unknown.help("add its folder with --skills DIR; `planbox plugin list` shows what is installed");
+                }
+            }
+        }
+        None
+    }
+
+    fn check_use(
+        &mut self,
+        task: &Task,
+        used: &Use<'_>,
+        allow: Option<&Arc<[Grant]>>,
+        tier: &str,
+    ) -> Option<Granted> {
+        let granted = self.find(used.role, &used.named.name, &used.named.place)?.within(allow);
+        let (plugin, (given, unknown)) = (&granted.plugin, used.given.0.outline());
+        for mismatch in plugin.input_schema.iter().flat_map(|schema| schema.check(&given, &unknown))
+        {
+            let place = place_of(&mismatch.pointer, &given, used.given.1);
+            let found = self.out.error(
+                Code::InvalidInput,
+                &place,
+                format!("`{}`: {}", plugin.name, mismatch.message),
+            );
+            found.help(
+                mismatch
+                    .help
+                    .unwrap_or_else(|| format!("see `planbox plugin inspect {}`", plugin.name)),
+            );
+        }
+
+        let as_path = |prefix: &str, value: &str| {
+            let is_path = ["read:", "write:"].contains(&prefix);
+            format!(
+                "{prefix}{}",
+                if is_path { crate::paths::escape(value) } else { value.to_owned() }
+            )
+        };
+        let mut required: Vec<Grant> = Vec::new();
+        for pattern in &plugin.entry.requires {
+            for need in pattern.fill(&given, as_path).iter().filter_map(|text| text.parse().ok()) {
+                // Inputs name a program, but its arguments may not be known until the task runs.
+                let narrower = granted.grants.with_arguments(&need).filter(|_| !pattern.is_fixed());
+                required.push(narrower.cloned().unwrap_or(need));
+            }
+        }
+        let mut tiers: Vec<_> = plugin
+            .entry
+            .tiers
+            .iter()
+            .flat_map(|pattern| pattern.fill(&given, |prefix, value| format!("{prefix}{value}")))
+            .collect();
+        if tiers.is_empty() && required.contains(&Grant::Agent) {
+            tiers.push(tier.to_owned());
+        }
+        for tier in tiers {
+            let model = task.model.as_ref().filter(|model| model.name == tier);
+            self.needs
+                .tiers
+                .entry(tier)
+                .or_insert_with(|| model.unwrap_or(used.named).place.clone());
+        }
+        required.into_iter().for_each(|grant| self.require(&granted, grant, &used.named.place));
+        Some(granted)
+    }
+
+    fn require(&mut self, Granted { plugin, grants }: &Granted, grant: Grant, place: &Place) {
+        let is_granted = match grants.check(&grant) {
+            Err(denial) if denial.grant.is_none() => {
+                self.out.error(
+                    Code::SchemaViolation,
+                    place,
+                    format!("`{}` cannot work here: {}", plugin.name, denial.message),
+                );
+                return;
+            }
+            checked => checked.is_ok(),
+        };
+        let need = self.needs.grants.entry(grant.to_string());
+        let need = need.or_insert_with(|| Need {
+            grant,
+            place: place.clone(),
+            plugins: IndexSet::new(),
+            is_granted: true,
+        });
+        need.plugins.insert((plugin.role, plugin.name.clone()));
+        need.is_granted &= is_granted;
+    }
+}
+
+/// Warns when a plugin hides another, needs a build, or would like more than the user allows.
+fn note_oddities(project: &Project, plugin: &Plugin, place: &Place, out: &mut Diagnostics) {
+    let Ok([used, hidden @ ..]) = project.plugins.catalog.find(plugin.role, &plugin.name) else {
+        return;
+    };
+    let about = format!("the {} `{}` ({})", plugin.role, plugin.name, used.package.origin());
+    if !hidden.is_empty() {
+        let origins: Vec<_> = hidden.iter().map(|offer| offer.package.origin()).collect();
+        out.error(
+            Code::PluginHidden,
+            place,
+            format!("{about} hides another: {}", origins.join(", ")),
+        )
+        .as_warning();
+    }
+    if let (Some(folder), plugin::Code::File(component)) =
+        (&used.package.location, &used.package.code)
+        && let Some((warning, remedy)) = plugin::stale::warning(folder, component)
+    {
+        let message = format!("the {} `{}` is out of date: {warning}", plugin.role, plugin.name);
+        out.error(Code::PluginStale, place, message).as_warning().help(remedy);
+    }
+    if used.package.manifest.limits.over(project.config.limits) != plugin.limits {
+        out.error(Code::PluginLimit, place, format!("{about} asks for higher limits than it gets"))
+            .as_warning()
+            .help("raise them under `[limits]` in planbox.toml");
+    }
+}
+
+fn place_of(pointer: &str, mut value: &Value, root: &Place) -> Place {
+    pointer.split('/').skip(1).fold(root.clone(), |place, token| {
+        let key = token.replace("~1", "/").replace("~0", "~");
+        match key.parse::<usize>() {
+            Ok(index) if value.is_array() => {
+                value = &value[index];
+                place.index(index)
+            }
+            _ => {
+                value = &value[&key];
+                place.key(&key)
+            }
+        }
+    })
+}

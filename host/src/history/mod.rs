@@ -1,0 +1,221 @@
+//! A journal, read back: the state that its lines add up to.
+
+mod footprint;
+mod load;
+mod loss;
+pub mod runs;
+mod take;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+pub use load::{last_entry, opening};
+pub use loss::Loss;
+
+use crate::backend::Usage;
+use crate::digest::Digest;
+use crate::ids::{CallId, InstanceName};
+use crate::journal::{
+    AttemptEnded, AttemptStarted, Baseline, Blobs, Effect, End, InstanceEnded, InstanceStarted,
+    Line, Request, Started, Stored, TaskEnded,
+};
+use crate::report::{ModeDecision, PlanStatus, ReportingError, Status};
+
+#[derive(Debug)]
+pub struct History {
+    pub blobs: Blobs,
+    pub end: End,
+    /// What the workspace no longer holds.
+    pub losses: Vec<Loss>,
+    /// The part of `spent` whose lines lie past `end`.
+    pub spent_past_end: Usage,
+    pub first_started_at: Timestamp,
+    /// The latest `run` or `resume`.
+    pub started: Started,
+    /// How that one ended, unless it is still running or was killed.
+    pub ended: Option<(Timestamp, PlanStatus, Option<String>)>,
+    /// What its audit found.
+    pub reporting_errors: Vec<ReportingError>,
+    /// By every model call, superseded ones included.
+    pub spent: Usage,
+    pub gates: HashMap<String, ModeDecision>,
+    /// The `started` line of the latest launch.
+    pub launch: Line,
+    /// When each launch began, and the latest time that it recorded.
+    pub launches: Vec<(Timestamp, Timestamp)>,
+    /// How many instances each fan-out of the top plan had when it last began.
+    pub fan_outs: HashMap<String, usize>,
+    /// The latest `files` line, and the launch that wrote it.
+    pub file_digests: Option<(Line, Stored)>,
+    ended_in_launch: HashSet<String>,
+    instances: HashMap<Line, PastInstance>,
+    /// The instance that counts for each key, within each scope.
+    current: HashMap<Option<Line>, IndexMap<String, Line>>,
+    tasks: HashMap<(Option<Line>, String), TaskEnded>,
+    /// Each attempt's instance, and its position there.
+    attempts: HashMap<Line, (Line, usize)>,
+    tapes: HashMap<Line, IndexMap<CallId, PastTape>>,
+    /// The instances that recorded a baseline, by their lineage.
+    baselines: HashMap<String, Vec<Line>>,
+    /// By the digest of their request, until an effect records the answer.
+    questions: IndexMap<Digest, Request>,
+    answers: HashMap<Digest, String>,
+}
+
+#[derive(Debug)]
+pub struct PastInstance {
+    pub line: Line,
+    pub started: InstanceStarted,
+    pub baselines: Vec<Baseline>,
+    pub attempts: Vec<PastAttempt>,
+    pub ended: Option<InstanceEnded>,
+    /// Why it must run again.
+    pub outdated: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct PastAttempt {
+    pub line: Line,
+    pub started: AttemptStarted,
+    /// The attempt that owns the bundle's call, and this attempt's part of the answer.
+    pub bundled: Option<(Line, Stored)>,
+    pub ended: Option<AttemptEnded>,
+}
+
+/// The effects of one plugin call, by ordinal.
+#[derive(Debug, Default, Clone)]
+pub struct PastTape {
+    pub effects: Vec<PastEffect>,
+    /// Each with the ordinal of the effect that followed them.
+    pub clock: Vec<(usize, Vec<(u64, u64)>)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct PastEffect {
+    pub request: Request,
+    /// Its `began` line, if it is of a kind that has one.
+    pub began: Option<Line>,
+    pub ended: Option<Effect>,
+}
+
+impl PastInstance {
+    pub fn finished_attempts(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&PastAttempt, &AttemptEnded)> {
+        self.attempts.iter().filter_map(|attempt| Some((attempt, attempt.ended.as_ref()?)))
+    }
+
+    /// The latest output that was not empty, with what was found wrong with it.
+    pub fn last_output(&self) -> Option<(&Stored, &[String])> {
+        let is_blank = |output: &Stored| matches!(output, Stored::Value(text) if text.as_str().is_none_or(|text| text.trim().is_empty()));
+        self.finished_attempts().rev().find_map(|(_, ended)| {
+            Some((ended.output.as_ref().filter(|output| !is_blank(output))?, &*ended.report.errors))
+        })
+    }
+
+    /// The recorded values that it goes on from, or passes on.
+    pub fn results(&self) -> impl Iterator<Item = &Stored> {
+        let bundled = self.attempts.iter().flat_map(|attempt| &attempt.bundled);
+        let attempts =
+            self.finished_attempts().flat_map(|(_, it)| it.output.iter().chain(&it.next));
+        let ending = self.ended.iter().flat_map(|ended| ended.output.iter().chain(&ended.parsed));
+        let unfinished = bundled.map(|(_, result)| result).chain(attempts);
+        unfinished.filter(|_| !self.is_completed()).chain(ending)
+    }
+
+    pub fn is_completed(&self) -> bool {
+        self.ended.as_ref().is_some_and(|ended| ended.status == Status::Completed)
+    }
+}
+
+impl History {
+    pub fn instance(&self, scope: Option<Line>, key: &str) -> Option<&PastInstance> {
+        self.instance_at(*self.current.get(&scope)?.get(key)?)
+    }
+
+    pub fn instance_at(&self, line: Line) -> Option<&PastInstance> {
+        self.instances.get(&line)
+    }
+
+    /// The instances of the plan itself, or of one `tasks.run` call.
+    pub fn instances(&self, scope: Option<Line>) -> impl Iterator<Item = &PastInstance> {
+        self.current
+            .get(&scope)
+            .into_iter()
+            .flat_map(IndexMap::values)
+            .filter_map(|&line| self.instance_at(line))
+    }
+
+    pub fn task(&self, scope: Option<Line>, id: &str) -> Option<&TaskEnded> {
+        self.tasks.get(&(scope, id.to_owned()))
+    }
+
+    /// Whether the latest launch recorded an end for this task of the top plan.
+    pub fn has_ended_in_launch(&self, id: &str) -> bool {
+        self.ended_in_launch.contains(id)
+    }
+
+    /// A task of the top plan, if it completed.
+    pub fn completed_task(&self, id: &str) -> Option<&TaskEnded> {
+        self.task(None, id).filter(|task| task.status == Status::Completed)
+    }
+
+    pub fn tape(&self, owner: Line, call: &CallId) -> Option<&PastTape> {
+        self.tapes.get(&owner)?.get(call)
+    }
+
+    /// The calls of an attempt or an enclosing effect, in the order that they were made.
+    pub fn tapes(&self, owner: Line) -> impl Iterator<Item = (&CallId, &PastTape)> {
+        self.tapes.get(&owner).into_iter().flatten()
+    }
+
+    /// Every effect that has ended, in no order.
+    pub fn all_effects(&self) -> impl Iterator<Item = &Effect> {
+        let tapes = self.tapes.values().flat_map(IndexMap::values);
+        tapes.flat_map(|tape| &tape.effects).flat_map(|effect| &effect.ended)
+    }
+
+    /// The latest baseline of a rule, and the instance that it served.
+    pub fn baseline(
+        &self,
+        lineage: &str,
+        rule: &(String, usize),
+    ) -> Option<(&PastInstance, &Baseline)> {
+        let mut instances =
+            self.baselines.get(lineage)?.iter().rev().filter_map(|&line| self.instance_at(line));
+        instances.find_map(|past| {
+            Some((past, past.baselines.iter().rfind(|baseline| baseline.rule == *rule)?))
+        })
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &Request> {
+        self.questions.values()
+    }
+
+    /// What `--answer` said to the question with this request, if no effect has taken it yet.
+    pub fn answer(&self, request: Digest) -> Option<&str> {
+        self.answers.get(&request).map(String::as_str)
+    }
+
+    /// By where it last stood in its list.
+    pub fn name(&self, past: &PastInstance) -> InstanceName {
+        let InstanceStarted { scope, task, index, .. } = &past.started;
+        let lines = self.task(*scope, task).map_or(&[][..], |task| &task.instances);
+        let has_stayed = index.is_some_and(|index| lines.get(index) == Some(&Some(past.line)));
+        let moved_to =
+            || lines.iter().position(|&line| line == Some(past.line)).filter(|_| index.is_some());
+        let index = if has_stayed { *index } else { moved_to().or(*index) };
+        InstanceName::new(task, index)
+    }
+
+    /// The output files that the top plan's instances have ever had, with their tasks.
+    pub fn output_files(&self) -> impl Iterator<Item = (&str, &[PathBuf; 2])> {
+        let top = self.instances.values().filter(|past| past.started.scope.is_none());
+        top.filter_map(|past| {
+            Some((past.started.task.as_str(), past.ended.as_ref()?.files.as_ref()?))
+        })
+    }
+}

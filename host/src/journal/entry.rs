@@ -1,0 +1,359 @@
+//! The lines of `journal.jsonl`. docs/journal.md describes them; old ones must stay readable.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Flags, Stored};
+use crate::backend::{Description, Usage};
+use crate::digest::Digest;
+use crate::ids::{CallId, ErrorCode};
+use crate::report::{
+    Attempt, ModeDecision, Notes, PlanStatus, PluginDigests, ReportingError, Status,
+};
+
+/// A line's number, from 1. It is the id of whatever that line began.
+pub type Line = u64;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Entry {
+    /// A `run` or a `resume` began.
+    Started(Box<Started>),
+    /// The user chose a task's mode.
+    Gate {
+        task: String,
+        decision: ModeDecision,
+    },
+    Answered(Answered),
+    /// The list of a fan-out in the top plan became known.
+    FanOut {
+        task: String,
+        instances: usize,
+    },
+    Instance(InstanceStarted),
+    /// An unfinished instance of the top plan no longer counts, and nor do its baselines.
+    Abandoned {
+        instance: Line,
+    },
+    /// An instance of the top plan must run again, although its task is as it was.
+    Outdated {
+        instance: Line,
+        why: String,
+    },
+    Baseline(Baseline),
+    Attempt(AttemptStarted),
+    /// An effect that costs something, or that holds further effects, is about to happen.
+    Began(Request),
+    Effect(Effect),
+    /// A model call was billed, whether or not its reply could be used.
+    Spent {
+        usage: Usage,
+    },
+    /// Clock readings since the call's last effect, as `[milliseconds since 1970, how often]`.
+    Clock {
+        #[serde(flatten)]
+        at: Position,
+        readings: Vec<(u64, u64)>,
+    },
+    /// From this position on, the call's earlier lines no longer count.
+    Superseded(Position),
+    /// One call of a bundling skill answered these attempts.
+    Bundled {
+        owner: Line,
+        results: Vec<(Line, Stored)>,
+    },
+    AttemptEnded(AttemptEnded),
+    InstanceEnded(InstanceEnded),
+    TaskEnded(TaskEnded),
+    /// A [`FileDigests`], as a launch left them.
+    Files {
+        digests: Stored,
+    },
+    Ended {
+        at: Timestamp,
+        status: PlanStatus,
+        reason: Option<String>,
+        /// What the audit found.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        reporting_errors: Vec<ReportingError>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Started {
+    pub journal_version: u32,
+    pub planbox_version: String,
+    pub at: Timestamp,
+    /// Absent if the process has other work too, and so must not be signalled.
+    pub pid: Option<u32>,
+    pub plan_name: String,
+    /// From the workspace if that lies in the project, so that both can move; else absolute.
+    pub project_root: PathBuf,
+    /// From the project root if it lies there. Absent for a plan that had no file.
+    pub plan_path: Option<PathBuf>,
+    pub plan: Stored,
+    /// The ids of the plan's tasks, in order.
+    pub tasks: IndexSet<String>,
+    pub flags: Flags,
+}
+
+/// An instance begins afresh. Any earlier one with its `scope` and `key` is over.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InstanceStarted {
+    /// For a child task, the `began` line of the call that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Line>,
+    /// The task's id and, under `foreach`, the item's digest and occurrence.
+    pub key: String,
+    pub task: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
+    pub at: Timestamp,
+    pub plugins: PluginDigests,
+    /// Of its validators, their configuration and its tier.
+    pub settings: Digest,
+    /// Of its policies, their configuration and its retries.
+    pub handling: Digest,
+    /// Of the files that its task's `reuse` names, before it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Digest>,
+    /// The entries that name those files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub watches: Vec<String>,
+    /// Absent if a ref could not be resolved.
+    pub inputs: Option<IndexMap<String, Stored>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused_from: Option<PathBuf>,
+}
+
+/// The files that a run has read or watched, by their paths from the project.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FileDigests {
+    /// `None` for one that could not be read.
+    pub files: BTreeMap<String, Option<Digest>>,
+    /// What each entry of a `reuse: {files}` matched.
+    pub matches: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// The user's answer to an open question, given with `--answer`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answered {
+    /// The digest of the question's request.
+    pub request: Digest,
+    pub answer: String,
+}
+
+/// The state that a validator compares with. It stands until its instance completes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    /// The `instance` line that it serves. One that begins afresh records it again.
+    pub instance: Line,
+    /// The instance's key, after those of its ancestors.
+    pub lineage: String,
+    /// The validator's name, and how many before it in the task have that name.
+    pub rule: (String, usize),
+    /// Of the validator and its configuration.
+    pub validator: Digest,
+    pub value: Stored,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AttemptStarted {
+    pub instance: Line,
+    pub at: Timestamp,
+    pub tier: String,
+    /// WASI's random numbers follow from it.
+    pub seed: Digest,
+}
+
+/// Where in which plugin call an effect stands.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    /// The `attempt` line, the `began` line of an enclosing effect, or 0 for a helper.
+    pub owner: Line,
+    pub call: CallId,
+    pub ordinal: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    pub at: Position,
+    #[serde(flatten)]
+    pub asked: Asked,
+}
+
+/// What an effect asks for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Asked {
+    pub kind: Kind,
+    pub digest: Digest,
+    pub request: Stored,
+    /// For a call to a model: the tier, and the back end and model that it stood for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    /// For an agent loop: the version of the skill that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<Digest>,
+}
+
+impl std::ops::Deref for Request {
+    type Target = Asked;
+
+    fn deref(&self) -> &Asked {
+        &self.asked
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Via {
+    pub tier: String,
+    pub model: Description,
+    /// Of the tier's address or command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Digest>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Effect {
+    #[serde(flatten)]
+    pub request: Request,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began: Option<Line>,
+    /// `{"Ok": …}` or `{"Err": problem}`. Absent for a secret, which is read again.
+    pub result: Option<Stored>,
+    #[serde(default, skip_serializing_if = "Notes::is_empty")]
+    pub notes: Notes,
+}
+
+impl Effect {
+    /// The code of the problem that the plugin was given, if it was.
+    pub fn problem_code(&self) -> Option<ErrorCode> {
+        match &self.result {
+            Some(Stored::Value(result)) => result.get("Err")?["code"].as_str().map(Into::into),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Read,
+    Stat,
+    List,
+    Glob,
+    Write,
+    Remove,
+    /// A variable or a secret file.
+    Secret,
+    Mount,
+    Process,
+    Http,
+    Model,
+    AgentProgram,
+    /// Holds the effects of the `agent-loop` skill.
+    AgentLoop,
+    Describe,
+    Question,
+    /// Holds child tasks.
+    Tasks,
+    Check,
+    Plugins,
+}
+
+impl Kind {
+    /// Whether doing it twice would cost time or money, so that it is synced before it is seen.
+    pub fn is_costly(self) -> bool {
+        matches!(
+            self,
+            Self::Process | Self::Http | Self::Model | Self::AgentProgram | Self::Question
+        )
+    }
+
+    /// Whether a model, a program or a server answers it.
+    pub fn is_paid_for(self) -> bool {
+        self.is_costly() && self != Self::Question
+    }
+
+    /// Whether it may leave something behind that a later task finds.
+    pub fn may_change_things(self) -> bool {
+        use Kind::{AgentProgram, Http, Mount, Process, Remove, Tasks, Write};
+        matches!(self, Write | Remove | Mount | Process | Http | AgentProgram | Tasks)
+    }
+
+    /// Whether further effects happen within it.
+    pub fn encloses(self) -> bool {
+        matches!(self, Self::AgentLoop | Self::Tasks)
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AttemptEnded {
+    pub attempt: Line,
+    #[serde(flatten)]
+    pub report: Attempt,
+    /// What the skill returned, before any validator saw it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Stored>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Stored>,
+    /// A [`NextAttempt`], if another attempt follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<Stored>,
+}
+
+/// What a policy changes for the next attempt.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NextAttempt {
+    pub feedback: Option<String>,
+    pub tier: Option<String>,
+    pub delay_ms: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InstanceEnded {
+    pub instance: Line,
+    pub at: Timestamp,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The text of its artefact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Stored>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parsed: Option<Stored>,
+    /// Its artefact and its `return.json`, from the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<[PathBuf; 2]>,
+}
+
+impl InstanceEnded {
+    /// Whether it holds up nothing only because of `--accept` or `--skip`.
+    pub fn is_by_user(&self) -> bool {
+        !self.status.is_failure() && self.reason.is_some()
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TaskEnded {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Line>,
+    pub task: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The `instance` line of each item, in order. Absent for one that never began.
+    pub instances: Vec<Option<Line>>,
+}

@@ -1,0 +1,146 @@
+//! Copies a reused instance's whole record into this run, so that the other can be deleted.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::reuse::Reused;
+use crate::halt::Stop;
+use crate::history::{PastAttempt, PastInstance, PastTape};
+use crate::ids::CallId;
+use crate::journal::{
+    AttemptEnded, AttemptStarted, Baseline, Effect, Entry, InstanceEnded, InstanceStarted, Line,
+    Position, Record, Request, Stored,
+};
+use crate::report::Notes;
+
+pub struct Copier<'a> {
+    pub record: &'a Record,
+    pub from: &'a Reused,
+    /// The instance's folder there, and here.
+    pub moved: Option<(&'a Path, &'a Path)>,
+}
+
+impl Copier<'_> {
+    /// Gives the instance's new line. The caller records its ending, once its outputs are on disk.
+    pub fn instance_without_ending(
+        &self,
+        past: &PastInstance,
+        started: InstanceStarted,
+    ) -> Result<Line, Stop> {
+        if let Some((there, here)) = self.moved.filter(|_| started.scope.is_none()) {
+            self.record.or_pause(self.record.workspace.copy_children(
+                &self.from.path,
+                there,
+                here,
+            ))?;
+        }
+        started.inputs.iter().flatten().try_for_each(|(_, input)| self.keep(input))?;
+        let line = self.record.append(&Entry::Instance(started))?;
+        self.tapes(past.line, line)?;
+        for baseline in &past.baselines {
+            self.keep(&baseline.value)?;
+            self.record
+                .append(&Entry::Baseline(Baseline { instance: line, ..baseline.clone() }))?;
+        }
+        past.attempts.iter().try_for_each(|attempt| self.attempt(attempt, line)).map(|()| line)
+    }
+
+    pub fn ending(&self, ending: &InstanceEnded, instance: Line) -> Result<InstanceEnded, Stop> {
+        ending.output.iter().chain(&ending.parsed).try_for_each(|stored| self.keep(stored))?;
+        Ok(InstanceEnded { instance, ..ending.clone() })
+    }
+
+    /// Points the paths in child tasks' entries at their copies.
+    pub fn relocate(&self, notes: &mut Notes) {
+        fn visit(value: &mut Value, (there, here): (&Path, &Path)) {
+            match value {
+                Value::String(text) => {
+                    if let Ok(rest) = Path::new(text).strip_prefix(there) {
+                        *text = here.join(rest).display().to_string();
+                    }
+                }
+                Value::Array(items) => items.iter_mut().for_each(|item| visit(item, (there, here))),
+                Value::Object(fields) => {
+                    fields.values_mut().for_each(|field| visit(field, (there, here)))
+                }
+                _ => {}
+            }
+        }
+        if let Some(moved) = self.moved {
+            notes.children.iter_mut().for_each(|child| visit(child, moved));
+        }
+    }
+
+    fn attempt(&self, past: &PastAttempt, instance: Line) -> Result<(), Stop> {
+        let line = self
+            .record
+            .append(&Entry::Attempt(AttemptStarted { instance, ..past.started.clone() }))?;
+        // Each item of a bundle gets its own copy of the call that they shared.
+        if let Some((owner, result)) = &past.bundled {
+            if let Some(tape) =
+                self.from.history.tape(*owner, &CallId::Bundle).filter(|_| *owner != past.line)
+            {
+                self.tape(tape, line, &CallId::Bundle)?;
+            }
+            self.keep(result)?;
+            self.record
+                .append(&Entry::Bundled { owner: line, results: vec![(line, result.clone())] })?;
+        }
+        self.tapes(past.line, line)?;
+        let Some(mut ended) = past.ended.clone() else { return Ok(()) };
+        ended
+            .output
+            .iter()
+            .chain(&ended.log)
+            .chain(&ended.next)
+            .try_for_each(|stored| self.keep(stored))?;
+        self.relocate(&mut ended.report.notes);
+        self.record.append(&Entry::AttemptEnded(AttemptEnded { attempt: line, ..ended })).map(drop)
+    }
+
+    fn tapes(&self, old_owner: Line, owner: Line) -> Result<(), Stop> {
+        self.from.history.tapes(old_owner).try_for_each(|(call, tape)| self.tape(tape, owner, call))
+    }
+
+    fn tape(&self, tape: &PastTape, owner: Line, call: &CallId) -> Result<(), Stop> {
+        let at = |ordinal| Position { owner, call: call.clone(), ordinal };
+        for (ordinal, readings) in &tape.clock {
+            self.record.append(&Entry::Clock { at: at(*ordinal), readings: readings.clone() })?;
+        }
+        for (ordinal, past) in tape.effects.iter().enumerate() {
+            let request = Request { at: at(ordinal), ..past.request.clone() };
+            self.keep(&request.request)?;
+            let began = past
+                .began
+                .map(|_| self.record.append(&Entry::Began(request.clone())))
+                .transpose()?;
+            if let Some((old_scope, scope)) = past.began.zip(began) {
+                self.enclosed(old_scope, scope)?;
+            }
+            if let Some(ended) = &past.ended {
+                ended.result.iter().try_for_each(|result| self.keep(result))?;
+                self.record.append(&Entry::Effect(Effect { request, began, ..ended.clone() }))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn enclosed(&self, old_scope: Line, scope: Line) -> Result<(), Stop> {
+        self.tapes(old_scope, scope)?;
+        for child in self.from.history.instances(Some(old_scope)) {
+            let line = self.instance_without_ending(
+                child,
+                InstanceStarted { scope: Some(scope), ..child.started.clone() },
+            )?;
+            if let Some(ending) = &child.ended {
+                self.record.append(&Entry::InstanceEnded(self.ending(ending, line)?))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&self, stored: &Stored) -> Result<(), Stop> {
+        self.record.or_pause(self.record.journal.blobs.copy_from(&self.from.history.blobs, stored))
+    }
+}

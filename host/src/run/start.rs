@@ -1,0 +1,76 @@
+//! The first lines of a launch.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::state::Run;
+use crate::capability::View;
+use crate::event::Event;
+use crate::halt::Stop;
+use crate::journal::{self, Answered, Entry, Started};
+use crate::paths;
+use crate::plan::Plan;
+use crate::project::Machine;
+use crate::recover::edits;
+
+/// Adds to a resumed run's history what has happened since, and gives the lines that say so.
+pub fn amend(
+    run: &mut Run,
+    machine: &Machine,
+    view: &View,
+    answers: Vec<Answered>,
+) -> anyhow::Result<Vec<Entry>> {
+    let Some(history) = &run.history else { return Ok(Vec::new()) };
+    // A fault of the disk has paused the run.
+    let edits = edits::compare(run.recovery(), view, history, &run.flags.redo).unwrap_or_default();
+    edits.notices.into_iter().for_each(|notice| run.notice(notice));
+    let mut entries = edits.entries;
+    for past in history.instances(None).filter(|it| history.name(it).is_among(&run.flags.redo)) {
+        let why = "the user asked for that with --redo".to_owned();
+        entries.push(Entry::Outdated { instance: past.line, why });
+    }
+    for (past, other) in run.work_tree.overtaken(&run.project, history, &run.flags) {
+        let other = paths::shorten(&other, &machine.current_dir).display();
+        let why = format!("the run {other} has used the work tree since it began");
+        run.observer.observe(Event::RunsAgain { instance: history.name(past).to_string(), why });
+        entries.push(Entry::Abandoned { instance: past.line });
+    }
+    entries.extend(answers.into_iter().map(Entry::Answered));
+    let usage = history.spent_past_end;
+    entries.extend((!usage.is_empty()).then_some(Entry::Spent { usage }));
+    if let Some(history) = &mut run.history {
+        entries.iter().try_for_each(|entry| history.amend(entry.clone()))?;
+    }
+    Ok(entries)
+}
+
+pub fn record_start(
+    run: &Run,
+    machine: &Machine,
+    (plan, text): (&Plan, String),
+    file: Option<&Path>,
+    amendments: &[Entry],
+) -> Result<(), Stop> {
+    let (record, project) = (&run.record, &run.project.root);
+    let project_root = match record.workspace.path().strip_prefix(project) {
+        Ok(inside) => inside.iter().map(|_| "..").collect(),
+        Err(_) => project.clone(),
+    };
+    let mut flags = run.flags.clone();
+    flags.inputs.values_mut().for_each(|input| *input = record.portable.encode(input.take()));
+    record.append(&Entry::Started(Box::new(Started {
+        journal_version: journal::VERSION,
+        planbox_version: env!("CARGO_PKG_VERSION").to_owned(),
+        at: Timestamp::now(),
+        pid: machine.owns_process.then(std::process::id),
+        plan_name: plan.name.clone(),
+        project_root,
+        plan_path: file.map(|file| paths::shorten(file, project).to_owned()),
+        plan: record.store(text.into())?,
+        tasks: plan.ids().map(str::to_owned).collect(),
+        flags,
+    })))?;
+    amendments.iter().try_for_each(|entry| record.append(entry).map(drop))?;
+    record.flush()
+}

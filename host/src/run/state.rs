@@ -1,0 +1,93 @@
+//! What the top plan and all child plans of one launch share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use super::budget::Budget;
+use super::slots::Slots;
+use super::work_tree::WorkTree;
+use crate::attempt::Executor;
+use crate::capability::Host;
+use crate::event::{Event, Observer};
+use crate::history::History;
+use crate::ids::InstancePath;
+use crate::journal::{Flags, Record};
+use crate::project::Project;
+use crate::question::Question;
+use crate::recover::edits::UsedFiles;
+use crate::recover::reuse::Reused;
+use crate::recover::{Finding, OldOutputs, Recovery};
+use crate::workspace::Claims;
+
+pub struct Run {
+    pub project: Project,
+    pub flags: Flags,
+    pub mode: Mode,
+    /// Whether the plan was made from a document, whose tasks stand when an earlier one runs again.
+    pub is_imported: bool,
+    pub observer: Arc<dyn Observer>,
+    pub record: Arc<Record>,
+    /// Takes the requests for skills and validators.
+    pub executor: Arc<dyn Executor>,
+    /// For policies and helpers, which always run here.
+    pub host: Arc<Host>,
+    /// What the journal held when a resume or a replay began.
+    pub history: Option<History>,
+    pub reused: Option<Reused>,
+    pub budget: Budget,
+    pub slots: Arc<Slots>,
+    pub claims: Claims,
+    pub work_tree: WorkTree,
+    pub gathered: Gathered,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Live,
+    /// Instances that cannot be reused are only listed.
+    Forecast,
+    /// Nothing may happen that the history does not hold.
+    Replay,
+}
+
+/// What a launch collects as it goes.
+#[derive(Default)]
+pub struct Gathered {
+    instances: AtomicU64,
+    pub old_outputs: OldOutputs,
+    pub used_files: UsedFiles,
+    /// Those that found nobody to answer them.
+    pub questions: Mutex<Vec<(Arc<InstancePath>, Question)>>,
+    pub findings: Mutex<Vec<Finding>>,
+}
+
+impl Run {
+    pub fn recovery(&self) -> Recovery<'_> {
+        let (record, host, claims) = (&*self.record, &self.host, &self.claims);
+        Recovery { record, host, plugins: &self.project.plugins, claims }
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.mode == Mode::Replay
+    }
+
+    pub fn notice(&self, text: String) {
+        self.observer.observe(Event::Notice { text: self.record.portable.mask(text) });
+    }
+
+    pub fn find(&self, finding: Finding) {
+        let message = self.record.portable.mask(finding.message);
+        self.gathered.findings.lock().push(Finding { message, ..finding });
+    }
+
+    /// Counts instances against the limit, and says what is wrong if it is passed.
+    pub fn admit_instances(&self, count: usize) -> Result<(), String> {
+        let (limit, total) = (self.project.config.limits.instances, &self.gathered.instances);
+        let add = |before: u64| before.checked_add(count as u64).filter(|&total| total <= limit);
+        let refusal =
+            |_| format!("the run would have more than {limit} instances (limits.instances)");
+        total.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map(drop).map_err(refusal)
+    }
+}
