@@ -16,7 +16,7 @@ use validator::exports::planbox::plugin::validator::Verdict;
 mod skill {
     wasmtime::component::bindgen!({
         path: "wit",
-        inline: "package bench:skill; world only { export planbox:plugin/skill@1.0.0; }",
+        inline: "package bench:skill; world only { export planbox:plugin/skill@1.1.0; }",
         world: "bench:skill/only",
     });
 }
@@ -24,7 +24,7 @@ mod skill {
 mod validator {
     wasmtime::component::bindgen!({
         path: "wit",
-        inline: "package bench:validator; world only { export planbox:plugin/validator@1.0.0; }",
+        inline: "package bench:validator; world only { export planbox:plugin/validator@1.1.0; }",
         world: "bench:validator/only",
     });
 }

@@ -4,10 +4,12 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import copies
 import jobs
 from jobs import each, emit, plan
 from measure import Bench, Job, Series
@@ -197,6 +199,29 @@ def languages(bench: Bench) -> Rows:
         yield Row(f"A task with a validator in `{language}`", f"{cost:.2f} ms; a run of one, {few}")
 
 
+def parallel_tasks(bench: Bench) -> Rows:
+    turns = [[copies.markdown_plan(bench, n) for n in (16, 1)] for _ in range(bench.rounds)]
+    many, one = (Series(list(runs)) for runs in zip(*turns, strict=True))
+    yield Row("16 independent Markdown tasks at `-j 16`", str(many))
+    yield within("… one such task", many, one, 1.75)
+
+
+def copying(bench: Bench) -> Rows:
+    doctor = subprocess.run([bench.planbox, "doctor"], env=bench.environment, capture_output=True)
+    if b"at the project's own path" not in doctor.stdout:
+        sys.exit("`copying` needs user namespaces; see `planbox doctor`")
+    folder = copies.large_repository(bench)
+    turns = [
+        (copies.worktree(bench, folder), *copies.first_and_pooled(bench, folder))
+        for _ in range(bench.rounds)
+    ]
+    git, first, pooled = (Series(list(runs)) for runs in zip(*turns, strict=True))
+    yield Row("A first copy of 20,000 files, with 1 GB ignored", str(first))
+    yield within("… `git worktree add`", first, git, 1.5)
+    yield Row("A pooled copy of them", str(pooled))
+    yield within("… `git worktree add`", pooled, git, 0.33)
+
+
 ALL = [
     fan_out,
     chain,
@@ -209,4 +234,6 @@ ALL = [
     soak,
     first_run,
     languages,
+    parallel_tasks,
+    copying,
 ]

@@ -27,6 +27,7 @@ pub enum PauseReason {
     RecordHarmed,
     WorkTreeBusy,
     SecretChanged,
+    CannotLand,
 }
 
 /// Why one instance stops without an ending. It uses no retry, and no plugin sees it.

@@ -27,6 +27,7 @@ mod view;
 // The run's side of the boundary.
 mod check;
 mod instance;
+mod landing;
 mod project;
 mod recover;
 mod registry;

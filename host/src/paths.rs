@@ -1,12 +1,16 @@
 //! Working out where a path leads.
 
+use std::fs::{self, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 /// No system takes a longer path, and the work of resolving or matching one grows faster than it.
 pub const MAX_BYTES: usize = 4096;
 /// globset panics on a glob that its regex engine finds too deeply nested.
 const MAX_BRACES: usize = 32;
+/// In one path, as Linux allows.
+const MAX_LINKS: usize = 40;
 
 /// Removes `.` and `..` without looking at the file system.
 pub fn normalise(path: &Path) -> PathBuf {
@@ -37,6 +41,26 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
         }
     }
     Err(failure)
+}
+
+/// As [`resolve`], for files that this process reaches at another path, which `locate` gives.
+pub fn resolve_elsewhere(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> io::Result<PathBuf> {
+    let parts = |path: &Path| Vec::from_iter(path.iter().rev().map(ToOwned::to_owned));
+    let (mut real, mut rest, mut links) = (PathBuf::new(), parts(path), 0);
+    while let Some(part) = rest.pop() {
+        real = normalise(&real.join(part));
+        match fs::read_link(locate(&real)) {
+            Ok(_) if links == MAX_LINKS => return Err(rustix::io::Errno::LOOP.into()),
+            Ok(target) => {
+                links += 1;
+                real.pop();
+                rest.extend(parts(&target));
+            }
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput || is_missing(&error) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(real)
 }
 
 pub fn is_missing(error: &io::Error) -> bool {
@@ -79,4 +103,20 @@ pub fn compile_glob(glob: &str) -> Result<globset::GlobMatcher, String> {
     }
     let glob = globset::GlobBuilder::new(glob).literal_separator(true).build();
     Ok(glob.map_err(|error| error.kind().to_string())?.compile_matcher())
+}
+
+/// What cannot be removed is left, and is no reason to fail a task.
+pub fn remove_folder(folder: &Path) {
+    if fs::remove_dir_all(folder).is_ok() {
+        return;
+    }
+    // Test suites and module caches leave folders that are read-only.
+    let mut pending = vec![folder.to_owned()];
+    while let Some(path) = pending.pop() {
+        let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
+        if is_folder && fs::set_permissions(&path, Permissions::from_mode(0o700)).is_ok() {
+            pending.extend(fs::read_dir(path).into_iter().flatten().flatten().map(|it| it.path()));
+        }
+    }
+    _ = fs::remove_dir_all(folder);
 }

@@ -88,8 +88,8 @@ fn what_is_no_plugin_is_refused_with_the_cause_and_the_fix() {
         (export("other:world/run@1.0.0"), "another world", "`skill-plugin`"),
         (import("other:world/api"), "imports `other:world/api`", "`skill-plugin`"),
         (import("planbox:plugin/future@1.9.0"), "planbox:plugin/future@1.9.0", "upgrade planbox"),
-        (import("planbox:plugin/files@1.10.0"), "version 1.10.0 of the WIT", "planbox has 1.0.0"),
-        (export("planbox:plugin/skill@2.1.0"), "skill@2.1.0", "planbox has version 1.0.0"),
+        (import("planbox:plugin/files@1.10.0"), "version 1.10.0 of the WIT", "planbox has 1.1.0"),
+        (export("planbox:plugin/skill@2.1.0"), "skill@2.1.0", "planbox has version 1.1.0"),
         (mistyped, "is not planbox's", "this planbox's WIT"),
         (export("planbox:plugin/skill@2.0.0"), "skill@2.0.0", "upgrade planbox"),
     ] {

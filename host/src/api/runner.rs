@@ -144,6 +144,12 @@ impl Runner {
         self
     }
 
+    /// Works in a copy made from the head, and puts the result on this new branch.
+    pub fn branch(mut self, name: impl Into<String>) -> Self {
+        self.flags.branch = Some(name.into());
+        self
+    }
+
     /// Pauses before models would use more tokens than this.
     pub fn budget_tokens(mut self, tokens: u64) -> Self {
         self.flags.budget_tokens = Some(tokens);

@@ -36,6 +36,7 @@ pub struct Circumstances {
     attempt: Option<u32>,
     tier: Option<String>,
     feedback: Option<String>,
+    is_recheck: bool,
     expected_schemas: Vec<(String, Value)>,
     env: BTreeMap<String, String>,
 }
@@ -67,7 +68,7 @@ impl Trial {
         allow: Option<&[Grant]>,
         script: Script,
     ) -> anyhow::Result<Arc<Call>> {
-        let Circumstances { task_id, attempt, tier, feedback, expected_schemas, env } =
+        let Circumstances { task_id, attempt, tier, feedback, is_recheck, expected_schemas, env } =
             circumstances;
         for folder in [&self.project.root, &self.workspace] {
             _ = std::fs::remove_dir_all(folder);
@@ -86,6 +87,7 @@ impl Trial {
             seed: Digest::of("case"),
             tier: tier.unwrap_or_else(|| crate::config::Config::default().default_model),
             feedback,
+            is_recheck,
             inputs: inputs.to_string().into(),
             schemas: schemas.collect(),
             timeout: plugin.limits.timeout.0,

@@ -198,7 +198,8 @@ impl Call {
             let left = reservation.held.left;
             job.max_budget_usd = left.usd;
             self.show_activity(&format!("waiting for {name}"));
-            let finished = self.attempt.processes.run(program.invocation(&job)).await;
+            let finished =
+                self.attempt.processes.run(self.host().tree.admit(program.invocation(&job))).await;
             let finished =
                 finished.map_err(|it| Problem::failed(format!("tier `{name}`: {it}")))?;
             let backend::Outcome { answer, usage, denials } = program.read(&finished);

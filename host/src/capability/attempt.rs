@@ -15,7 +15,7 @@ use crate::subprocess::Processes;
 use crate::workspace::SCRATCH;
 
 /// What plugins are told of their attempt.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Context {
     pub instance: Arc<InstancePath>,
     /// From 1.
@@ -24,6 +24,8 @@ pub struct Context {
     pub seed: Digest,
     pub tier: String,
     pub feedback: Option<String>,
+    /// Whether validators are asked again, about merged changes.
+    pub is_recheck: bool,
     /// JSON.
     pub inputs: Arc<String>,
     /// Each validator's name, and its configuration as JSON.

@@ -7,6 +7,7 @@ use crate::grant::{Denial, Grant, Paths};
 use crate::paths;
 use crate::report::Notes;
 use crate::subprocess::{Confinement, Finished, Refused, confinement_available};
+use crate::tree::Tree;
 
 /// Starts the message of a denial that was guessed from a program's output.
 const LIKELY: &str = "confinement probably kept";
@@ -18,7 +19,11 @@ impl Call {
         let project = self.host().tree.root();
         let scratch = self.host().workspace.path().join(self.context().scratch_folder());
         let writable = vec![project.to_owned(), scratch, temporary];
-        let mut confinement = Confinement { writable, tcp: false };
+        let mut confinement = Confinement {
+            writable,
+            readable: Vec::from_iter(self.home.clone()),
+            ..Confinement::default()
+        };
         for grant in self.grants.held() {
             match grant {
                 Grant::Write(paths) if !paths.base(project).starts_with(project) => {
@@ -54,6 +59,7 @@ impl Call {
     /// Notes a denial for each thing that `program` seems to have failed on.
     pub(super) fn note_refusals(
         &self,
+        tree: &Tree,
         program: &str,
         confinement: &Confinement,
         finished: &Finished,
@@ -62,6 +68,26 @@ impl Call {
         for refused in confinement.likely_refused(finished, cwd) {
             let (act, need) = match refused {
                 Refused::Tcp => ("using TCP".to_owned(), "net:localhost".to_owned()),
+                Refused::Write(folder)
+                    if tree.original().is_some_and(|it| folder.starts_with(it)) =>
+                {
+                    let message = format!(
+                        "{LIKELY} `{program}` from {}, in the real project; a copy needs an \
+                         environment of its own, which `setup` under [isolation] can make",
+                        folder.display()
+                    );
+                    self.deny(Denial {
+                        request: format!("read:{}", folder.display()),
+                        message,
+                        grant: None,
+                    });
+                    continue;
+                }
+                Refused::Write(folder)
+                    if tree.copy().is_some_and(|it| folder.starts_with(it.seen_at())) =>
+                {
+                    continue;
+                }
                 Refused::Write(folder) => {
                     let glob = paths::escape(&folder.to_string_lossy());
                     let glob = glob.trim_end_matches('/');

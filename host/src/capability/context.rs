@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::{Call, Fatal, Fault};
+use super::{Call, Fatal, Fault, RecordedEffect};
 use crate::grant::{Denial, Grant};
 use crate::halt::Stop;
-use crate::journal::{Kind, Secrecy};
+use crate::journal::{Kind, Secrecy, Stored};
 
 impl Call {
     /// Makes the attempt's own folder on first use.
@@ -36,6 +36,18 @@ impl Call {
             Ok(value)
         })
         .await
+    }
+
+    /// False while a record is followed in which the plugin did not ask about `change`.
+    pub async fn is_new(&self, change: &str) -> Result<bool, Fault> {
+        let is_asked = |past: &RecordedEffect| {
+            past.asked.kind == Kind::IsNew && past.asked.request == Stored::of(change.into()).0
+        };
+        let recorded = self.tape.lock().recorded.front().map(is_asked);
+        if !recorded.unwrap_or(!self.attempt.recording.is_replay) {
+            return Ok(false);
+        }
+        self.effect(Kind::IsNew, change, |_| async { Ok(true) }).await
     }
 
     pub fn log(&self, message: &str) {

@@ -28,7 +28,7 @@ pub struct Host {
     pub environment: BTreeMap<String, String>,
     pub portable: Arc<Portable>,
     pub models: Arc<Models>,
-    pub http: Clients,
+    pub http: Arc<Clients>,
     pub skills: Arc<dyn Skills>,
     /// For a test case: the replies to all that would leave the tree.
     pub script: Option<Script>,
@@ -47,6 +47,23 @@ pub trait Skills: Send + Sync {
 }
 
 impl Host {
+    /// The same, for calls that work in a copy.
+    #[must_use]
+    pub fn in_tree(&self, tree: Tree) -> Self {
+        Self {
+            portable: self.portable.at(tree.root()).into(),
+            tree,
+            workspace: Arc::clone(&self.workspace),
+            open_folders: self.open_folders.clone(),
+            private: self.private.clone(),
+            environment: self.environment.clone(),
+            models: Arc::clone(&self.models),
+            http: Arc::clone(&self.http),
+            skills: Arc::clone(&self.skills),
+            script: None,
+        }
+    }
+
     /// What a tier stands for now.
     pub fn via(&self, name: &str) -> Option<Via> {
         let tier = self.models.tier(name).ok()?;

@@ -36,5 +36,6 @@ pub use host::{Host, Skills};
 pub use http::HttpRequest;
 pub use model::Conversation;
 pub use port::Port;
+pub use process::Finished;
 pub use recording::{RecordedEffect, RecordedTape, Recording};
 pub use script::{Script, Scripted};

@@ -1,7 +1,8 @@
-//! The `process` interface.
+//! The `process` and `copies` interfaces.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,9 @@ use super::{Call, Content, Fatal, Fault, Problem, from_json};
 use crate::grant::{Denial, Grant};
 use crate::ids::ErrorCode;
 use crate::journal::Kind;
-use crate::subprocess::{RUN_VARIABLE, Spec};
+use crate::subprocess::{RUN_VARIABLE, Spec, is_always_inherited};
+use crate::tree::{self, Tree};
 
-/// What every program gets of the user's environment: enough to find its files, and to commit.
-const INHERITED: [&str; 7] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "EMAIL"];
-const INHERITED_PREFIXES: [&str; 2] = ["GIT_AUTHOR_", "GIT_COMMITTER_"];
 /// Where a signing agent is, which a program gets under that variable's `env:` grant. Other
 /// granted variables are secrets, and a program could print them.
 const SIGNING: [&str; 4] = ["SSH_AUTH_SOCK", "GNUPGHOME", "GPG_AGENT_INFO", "GPG_TTY"];
@@ -43,37 +42,83 @@ impl Call {
         let options: Options = from_json("options", options)?;
         self.effect(Kind::Process, json!({ "argv": argv, "options": options }), |_| async {
             let spec = self.process_spec(&argv, &options)?;
-            self.show_activity(&argv.join(" "));
-            let (confinement, cwd) = (spec.confinement.clone(), spec.cwd.clone());
-            let finished = self.attempt.processes.run(spec).await.map_err(|error| {
-                Problem::new(
-                    if error.kind() == ErrorKind::NotFound {
-                        ErrorCode::NotFound
-                    } else {
-                        ErrorCode::Failed
-                    },
-                    error.to_string(),
-                )
-            })?;
-            if let Some(confinement) = confinement {
-                self.note_refusals(&argv[0], &confinement, &finished, &cwd);
-            }
-            if finished.timed_out {
-                let seconds = options.timeout_s.unwrap_or_default();
-                return Err(Problem::new(
-                    ErrorCode::Timeout,
-                    format!("`{}` did not end within {seconds}s (timeout_s)", argv[0]),
-                )
-                .into());
-            }
-            Ok(Finished {
-                exit_code: finished.exit_code,
-                stdout: Content(finished.stdout),
-                stderr: Content(finished.stderr),
-                truncated: finished.truncated,
-            })
+            self.run_in(&self.host().tree, spec, &argv, &options).await
         })
         .await
+    }
+
+    /// The `copies` interface.
+    pub async fn run_in_copy(
+        &self,
+        commit: String,
+        argv: Vec<String>,
+        options: &str,
+    ) -> Result<Finished, Fault> {
+        let options: Options = from_json("options", options)?;
+        self.effect(
+            Kind::Process,
+            json!({ "argv": argv, "options": options, "commit": commit }),
+            |_| async {
+                let (mut spec, own, commit) =
+                    (self.process_spec(&argv, &options)?, &self.host().tree, commit.clone());
+                let copy = match own.copied(move |place| place.copy_at(&commit, None)).await {
+                    Ok(copy) => copy,
+                    Err(error) => {
+                        let why = tree::unless_disk_full(&error)?;
+                        return Err(Problem::failed(format!(
+                            "cannot make a copy of the project: {why}"
+                        ))
+                        .into());
+                    }
+                };
+                let moved = |path: &Path| {
+                    path.strip_prefix(own.root()).map_or(path.into(), |it| copy.root().join(it))
+                };
+                spec.cwd = moved(&spec.cwd);
+                spec.argv[0] = moved(spec.argv[0].as_ref()).display().to_string();
+                self.run_in(&copy, spec, &argv, &options).await
+            },
+        )
+        .await
+    }
+
+    async fn run_in(
+        &self,
+        tree: &Tree,
+        spec: Spec,
+        argv: &[String],
+        options: &Options,
+    ) -> Result<Finished, Fault> {
+        self.show_activity(&argv.join(" "));
+        let spec = tree.admit(spec);
+        let (confinement, cwd) = (spec.confinement.clone(), spec.cwd.clone());
+        // What is left running in a throw-away copy must be gone before its next use.
+        let own = (!std::ptr::eq(tree, &self.host().tree)).then(|| tree.processes());
+        let mut finished = own.as_ref().unwrap_or(&self.attempt.processes).run(spec).await;
+        if let Some(own) = &own {
+            finished = own.end().await.and(finished);
+        }
+        let finished = finished.map_err(|error| {
+            let is_missing = error.kind() == ErrorKind::NotFound;
+            Problem::new(
+                if is_missing { ErrorCode::NotFound } else { ErrorCode::Failed },
+                error.to_string(),
+            )
+        })?;
+        if let Some(confinement) = confinement {
+            self.note_refusals(tree, &argv[0], &confinement, &finished, &cwd);
+        }
+        if finished.timed_out {
+            let seconds = options.timeout_s.unwrap_or_default();
+            let message = format!("`{}` did not end within {seconds}s (timeout_s)", argv[0]);
+            return Err(Problem::new(ErrorCode::Timeout, message).into());
+        }
+        Ok(Finished {
+            exit_code: finished.exit_code,
+            stdout: Content(finished.stdout),
+            stderr: Content(finished.stderr),
+            truncated: finished.truncated,
+        })
     }
 
     /// Ends what the call's programs left running, so that nothing changes files once it is judged.
@@ -128,12 +173,12 @@ impl Call {
             })?,
             max_output: usize::try_from(self.limits().output_size.0).unwrap_or(usize::MAX),
             confinement: Some(self.confinement(temporary)),
+            namespace: None,
         })
     }
 
     fn passes_on(&self, variable: &str) -> bool {
-        INHERITED.contains(&variable)
-            || INHERITED_PREFIXES.iter().any(|prefix| variable.starts_with(prefix))
+        is_always_inherited(variable)
             || (SIGNING.contains(&variable) && self.grants.allows(&Grant::Env(variable.to_owned())))
     }
 }

@@ -2,11 +2,12 @@
 
 use super::Needs;
 use crate::event::Observer;
+use crate::grant::Grant;
 use crate::history::History;
 use crate::journal::Flags;
 use crate::plan::{self, Code, Diagnostics, Plan};
 use crate::project::Project;
-use crate::{ids, text};
+use crate::{ids, text, tree};
 
 pub fn check_budget(flags: &Flags, needs: &Needs, project: &Project, out: &mut Diagnostics) {
     for (name, place) in &needs.tiers {
@@ -26,6 +27,19 @@ pub fn check_budget(flags: &Flags, needs: &Needs, project: &Project, out: &mut D
             )
             .as_warning();
         }
+    }
+}
+
+/// A plugin may ask for a copy too, which then fails if the grant is missing.
+pub fn check_setup(plan: &Plan, flags: &Flags, project: &Project, out: &mut Diagnostics) {
+    let makes_copies = flags.branch.is_some() || plan.tasks.iter().any(|task| task.is_isolated);
+    if let Some(argv) =
+        project.config.isolation.setup().filter(|_| makes_copies || plan.isolation.setup.is_some())
+        && tree::is_setup_granted(argv, &project.config.allow).is_err()
+    {
+        let grant = Grant::Run(argv[..1].to_vec());
+        out.general(Code::MissingGrant, format!("`setup` needs the grant `{grant}`"))
+            .help(format!("add {}", grant.as_flag()));
     }
 }
 

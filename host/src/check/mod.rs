@@ -81,8 +81,10 @@ pub async fn check(
     let root = source::project_root(machine, request, &plan, file.as_deref(), &mut out)?;
     let kept: &[Role] = if flags.only_own_validators { &[Role::Skill, Role::Policy] } else { &[] };
     let plan_folder = origin.and_then(Path::parent);
-    let project =
+    let mut project =
         Project::open_keeping(kept, machine, root, plan_folder, &flags.authority, observer).await?;
+
+    project.config.isolation = plan.isolation.clone().over(project.config.isolation);
 
     let (own, will_run) = match purpose {
         Purpose::Check => (None, false),
@@ -95,6 +97,7 @@ pub async fn check(
     if !matches!(purpose, Purpose::Replay(_)) {
         needs.report(&project, &mut out);
         warnings::unset_variables(&plan, &needs, &machine.environment, &mut out);
+        flags::check_setup(&plan, flags, &project, &mut out);
         flags::check_budget(flags, &needs, &project, &mut out);
         flags::check_gate(&plan, flags, own, observer, &mut out);
     }

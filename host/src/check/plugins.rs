@@ -43,6 +43,8 @@ pub struct TaskPlugins {
     /// Of its artefacts.
     pub extension: String,
     pub tier: String,
+    /// Whether its skill or a validator could change the project's files.
+    pub may_write: bool,
 }
 
 /// What a child plan takes over from the call that runs it.
@@ -116,6 +118,13 @@ impl Granted {
         let Some(allow) = allow else { return self };
         let grants = self.grants.within(Arc::clone(allow), "the task's `allow` leaves it out");
         Self { grants, ..self }
+    }
+
+    fn may_write(&self) -> bool {
+        let writes = |it: &Grant| {
+            matches!(it, Grant::Write(_) | Grant::Run(_) | Grant::Mount { writable: true, .. })
+        };
+        self.plugin.entry.requests.iter().any(writes) && self.grants.held().any(writes)
     }
 
     /// As a request names it.
@@ -195,12 +204,14 @@ impl Finder<'_> {
             let id = |Granted { plugin, .. }: &Granted| format!("{}/{}", plugin.role, plugin.name);
             Arc::new(all.map(|it| (id(it), digest(&it.plugin))).collect::<BTreeMap<_, _>>())
         };
+        let may_write = validators.iter().chain([&skill]).any(Granted::may_write);
         let extension = validators.iter().rev().find_map(|it| it.plugin.entry.extension.clone());
         Some(TaskPlugins {
             digests: by_id(|plugin| plugin.digest),
             versions: by_id(|plugin| plugin.version.current()),
             extension: extension.unwrap_or_else(|| DEFAULT_EXTENSION.to_owned()),
             rules: rule_ids(&validators),
+            may_write,
             skill,
             validators,
             policies,

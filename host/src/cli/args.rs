@@ -65,6 +65,9 @@ pub struct RunArgs {
     /// Take unchanged instances' results from this run's workspace, or from this plan's `last`
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
+    /// Work in a copy, and put the result on this new branch; the checkout stays as it is
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
     /// Pause before models would use more tokens than this
     #[arg(long, value_name = "N")]
     pub budget_tokens: Option<u64>,
@@ -144,6 +147,7 @@ impl RunArgs {
             mode: self.mode.map(Into::into),
             only: self.only.clone(),
             reuse: self.reuse.clone(),
+            branch: self.branch.clone(),
             lenient: self.lenient,
             jobs: self.jobs,
             budget_tokens: self.budget_tokens,

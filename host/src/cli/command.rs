@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::args::PlanArgs;
 use super::{
-    Exit, cancel, check, describe, doctor, graph, import, init, mcp, plugin, replay, resume, run,
-    show, trust, validate,
+    Exit, cancel, check, describe, diff, doctor, graph, import, init, mcp, plugin, replay, resume,
+    run, show, trust, validate,
 };
 use crate::project::Machine;
 
@@ -57,6 +57,9 @@ pub enum Command {
         after_help = "Example:\n  planbox show\n  planbox show last 'review[3]'\n  planbox show --html run.html"
     )]
     Show(show::ShowArgs),
+    /// Print what a run's isolated tasks changed, as a patch that `git apply` takes
+    #[command(after_help = "Example:\n  planbox diff\n  planbox diff last 'migrate[3]'")]
+    Diff(diff::DiffArgs),
     /// Print a plan's graph as Mermaid or DOT
     #[command(
         after_help = "Example:\n  planbox graph plan.yaml --format dot | dot -Tsvg > plan.svg"
@@ -100,6 +103,7 @@ pub async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Replay(args) => replay::replay(machine, args).await,
         Command::Import(args) => import::import(machine, args).await,
         Command::Show(args) => show::show(machine, &args),
+        Command::Diff(args) => diff::diff(machine, &args),
         Command::Graph(args) => graph::graph(machine, &args),
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,

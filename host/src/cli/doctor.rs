@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::args::ProjectArgs;
 use super::{Exit, output};
 use crate::config;
-use crate::project::Machine;
-use crate::subprocess;
+use crate::project::{Machine, Project};
+use crate::{subprocess, tree};
 
 #[derive(Debug, Args)]
 pub struct DoctorArgs {
@@ -29,6 +29,8 @@ struct Findings<'a> {
     tiers: IndexMap<&'a str, TierState>,
     /// Whether the kernel confines the programs that plugins start.
     landlock: bool,
+    /// How programs see a private copy of the project.
+    isolation: String,
     /// With planbox's own folders.
     problems: Vec<String>,
 }
@@ -41,7 +43,7 @@ enum TierState {
 }
 
 /// Exits 1 if a tier or one of planbox's folders cannot be used.
-/// It starts no program and sends no request.
+/// It starts no agent program and sends no request.
 pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit> {
     let project = args.project.open(machine).await?;
     let state = |name| match project.models.tier(name) {
@@ -65,9 +67,23 @@ pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit
         default_model: &project.config.default_model,
         tiers: names.into_iter().map(|name| (name, state(name))).collect(),
         landlock: subprocess::confinement_available(),
+        isolation: isolation(machine, &project),
         problems: faults.into_iter().flatten().map(|fault| fault.to_string()).collect(),
     };
     output::result(&findings, args.json)?;
     let are_ready = findings.tiers.values().all(|tier| matches!(tier, TierState::Ready { .. }));
     Ok(if are_ready && findings.problems.is_empty() { Exit::Success } else { Exit::Failure })
+}
+
+fn isolation(machine: &Machine, project: &Project) -> String {
+    let why = match project.config.isolation.same_path {
+        Some(false) => "`same_path` is false".to_owned(),
+        _ => match tree::check_namespace(&machine.user.cache, &project.root) {
+            Ok(()) => {
+                return "each copy is at the project's own path, with its ignored files".to_owned();
+            }
+            Err(error) => format!("user namespaces do not work here ({error:#})"),
+        },
+    };
+    format!("each copy has a path of its own, and `carry` and `setup` fill it, since {why}")
 }

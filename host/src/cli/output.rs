@@ -67,6 +67,11 @@ pub fn print_styled(lines: &[String]) -> anyhow::Result<()> {
     })
 }
 
+/// Writes exactly these bytes, for a program or a file.
+pub fn print_bytes(bytes: &[u8]) -> anyhow::Result<()> {
+    to_stdout(|stdout| stdout.write_all(bytes))
+}
+
 /// Refuses to let `flag` write to a file of some other kind, such as a plan named by mistake.
 pub fn expect_own_file(path: &Path, opening: &str, flag: &str) -> anyhow::Result<()> {
     let mut start = Vec::new();

@@ -1,5 +1,6 @@
 //! `planbox.toml`: the user's file, then the project's, then one named with `--config`.
 
+mod isolation;
 mod limits;
 mod trust;
 mod user;
@@ -11,6 +12,7 @@ use anyhow::Context;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+pub use isolation::Isolation;
 pub use limits::{LimitChanges, Limits};
 pub use trust::Trust;
 pub use user::{PrivateDir, UserDirs};
@@ -35,6 +37,7 @@ pub struct Config {
     pub models: IndexMap<String, ModelConfig>,
     pub jobs: usize,
     pub limits: Limits,
+    pub isolation: Isolation,
     /// The project's file, if part of it was ignored for want of `planbox trust`.
     pub untrusted: Option<PathBuf>,
 }
@@ -47,6 +50,7 @@ struct File {
     models: IndexMap<String, ModelConfig>,
     jobs: Option<NonZeroUsize>,
     limits: LimitChanges,
+    isolation: Isolation,
 }
 
 impl Default for Config {
@@ -57,6 +61,7 @@ impl Default for Config {
             models: IndexMap::new(),
             jobs: std::thread::available_parallelism().map_or(1, usize::from).max(MIN_DEFAULT_JOBS),
             limits: Limits::default(),
+            isolation: Isolation::default(),
             untrusted: None,
         }
     }
@@ -100,6 +105,7 @@ impl Config {
         let file: File = text::from_toml(text)
             .with_context(|| format!("{} is not a valid configuration", path.display()))?;
         self.limits = file.limits.over(self.limits);
+        self.isolation = file.isolation.over(std::mem::take(&mut self.isolation));
         self.allow.extend(file.allow);
         self.models.extend(file.models);
         self.jobs = file.jobs.map_or(self.jobs, usize::from);

@@ -55,6 +55,28 @@ impl UserDirs {
 pub struct PrivateDir(PathBuf);
 
 impl PrivateDir {
+    /// The user's own among the system's temporary files.
+    pub fn temporary() -> Self {
+        let user = rustix::process::geteuid().as_raw();
+        Self(std::env::temp_dir().join(format!("planbox-user-{user}")))
+    }
+
+    /// Makes the folder for this `kind` of file, and gives its path with no link in it.
+    pub fn folder(&self, kind: &str) -> io::Result<PathBuf> {
+        let folder = self.0.join(kind);
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        self.verify().and_then(|()| folder.canonicalize())
+    }
+
+    /// The folder for this `kind` of file, if it has been made.
+    pub fn existing(&self, kind: &str) -> Option<PathBuf> {
+        self.verify().ok().map(|()| self.0.join(kind)).filter(|folder| folder.is_dir())
+    }
+
+    pub fn is_within(&self, folder: &Path) -> bool {
+        self.0.starts_with(folder)
+    }
+
     /// Why its files cannot be believed. A folder that does not exist yet has no fault.
     pub fn fault(&self) -> Option<io::Error> {
         self.verify().err().filter(|error| error.kind() != io::ErrorKind::NotFound)
@@ -95,10 +117,7 @@ impl PrivateDir {
     }
 
     fn unfinished(&self, kind: &str, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-        let folder = self.0.join(kind);
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-        self.verify()?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(self.folder(kind)?)?;
         file.write_all(content)?;
         if !content.is_empty() {
             file.as_file().sync_data()?;

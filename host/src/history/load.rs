@@ -233,6 +233,8 @@ impl History {
             launches: Vec::new(),
             fan_outs: HashMap::new(),
             file_digests: None,
+            open_landings: IndexMap::new(),
+            landed: Vec::new(),
             ended_in_launch: HashSet::new(),
             instances: HashMap::new(),
             current: HashMap::new(),
@@ -268,6 +270,18 @@ fn stored_in(entry: &Entry) -> Vec<&Stored> {
             ended.output.iter().chain(&ended.log).chain(&ended.next).collect()
         }
         Entry::InstanceEnded(ended) => ended.output.iter().chain(&ended.parsed).collect(),
+        Entry::ChildRule(child) => vec![&child.rule],
+        Entry::Landing(landing) => {
+            let attempts = landing
+                .members
+                .iter()
+                .flat_map(|it| &it.attempt)
+                .flat_map(|it| [&it.output, &it.log]);
+            let endings =
+                landing.members.iter().flat_map(|it| [&it.ending.output, &it.ending.parsed]);
+            let rules = landing.members.iter().flat_map(|it| &it.rules).map(|it| &it.rule);
+            attempts.chain(endings).flatten().chain(rules).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -146,7 +146,7 @@ impl History {
         self.tapes.entry(0).and_modify(|helpers| helpers.retain(|_, tape| is_whole(tape)));
         self.questions.retain(|_, request| !is_lost(&request.request));
         for past in self.instances.values_mut() {
-            past.baselines.retain(|baseline| !is_lost(&baseline.value));
+            past.baselines.retain(|(_, baseline)| !is_lost(&baseline.value));
         }
     }
 }
@@ -164,7 +164,8 @@ impl PastInstance {
         let bundled = self.attempts.iter().flat_map(|attempt| &attempt.bundled);
         let attempts = self.finished_attempts().map(|(_, it)| [&it.output, &it.log, &it.next]);
         inputs
-            .chain(self.baselines.iter().map(|baseline| &baseline.value))
+            .chain(self.baselines.iter().map(|(_, baseline)| &baseline.value))
+            .chain(self.isolation.iter().flat_map(|it| &it.child_rules))
             .chain(bundled.map(|(_, result)| result))
             .chain(attempts.flatten().flatten())
             .chain(self.ended.iter().flat_map(|ended| ended.output.iter().chain(&ended.parsed)))

@@ -7,6 +7,7 @@ pub mod runs;
 mod take;
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
@@ -19,8 +20,8 @@ use crate::backend::Usage;
 use crate::digest::Digest;
 use crate::ids::{CallId, InstanceName};
 use crate::journal::{
-    AttemptEnded, AttemptStarted, Baseline, Blobs, Effect, End, InstanceEnded, InstanceStarted,
-    Line, Request, Started, Stored, TaskEnded,
+    AttemptEnded, AttemptStarted, Baseline, Blobs, Changes, Effect, End, InstanceEnded,
+    InstanceStarted, Landing, Line, Request, Started, Stored, TaskEnded,
 };
 use crate::report::{ModeDecision, PlanStatus, ReportingError, Status};
 
@@ -50,6 +51,10 @@ pub struct History {
     pub fan_outs: HashMap<String, usize>,
     /// The latest `files` line, and the launch that wrote it.
     pub file_digests: Option<(Line, Stored)>,
+    /// Those that have begun, and have no recorded end.
+    pub open_landings: IndexMap<Line, Landing>,
+    /// The instances whose changes have landed, in order.
+    pub landed: Vec<Line>,
     ended_in_launch: HashSet<String>,
     instances: HashMap<Line, PastInstance>,
     /// The instance that counts for each key, within each scope.
@@ -69,11 +74,25 @@ pub struct History {
 pub struct PastInstance {
     pub line: Line,
     pub started: InstanceStarted,
-    pub baselines: Vec<Baseline>,
+    /// Each with its line.
+    pub baselines: Vec<(Line, Baseline)>,
     pub attempts: Vec<PastAttempt>,
     pub ended: Option<InstanceEnded>,
     /// Why it must run again.
     pub outdated: Option<String>,
+    /// If it is isolated.
+    pub isolation: Option<Box<PastIsolation>>,
+}
+
+#[derive(Debug, Default)]
+pub struct PastIsolation {
+    /// The `copied` line of its latest copy, and that copy's owner.
+    pub copy: Option<(Line, Digest)>,
+    /// Its latest changes, or else those that an earlier try at it left.
+    pub changes: Option<Changes>,
+    pub child_rules: Vec<Stored>,
+    /// The `recheck` lines.
+    pub rechecks: Vec<Line>,
 }
 
 #[derive(Debug)]
@@ -82,6 +101,7 @@ pub struct PastAttempt {
     pub started: AttemptStarted,
     /// The attempt that owns the bundle's call, and this attempt's part of the answer.
     pub bundled: Option<(Line, Stored)>,
+    pub changes: Option<Box<Changes>>,
     pub ended: Option<AttemptEnded>,
 }
 
@@ -108,12 +128,9 @@ impl PastInstance {
         self.attempts.iter().filter_map(|attempt| Some((attempt, attempt.ended.as_ref()?)))
     }
 
-    /// The latest output that was not empty, with what was found wrong with it.
-    pub fn last_output(&self) -> Option<(&Stored, &[String])> {
-        let is_blank = |output: &Stored| matches!(output, Stored::Value(text) if text.as_str().is_none_or(|text| text.trim().is_empty()));
-        self.finished_attempts().rev().find_map(|(_, ended)| {
-            Some((ended.output.as_ref().filter(|output| !is_blank(output))?, &*ended.report.errors))
-        })
+    /// The latest output that was not empty, with its attempt.
+    pub fn last_output(&self) -> Option<(&Stored, &PastAttempt, &AttemptEnded)> {
+        self.finished_attempts().rev().find_map(|(past, ended)| Some((ended.text()?, past, ended)))
     }
 
     /// The recorded values that it goes on from, or passes on.
@@ -124,6 +141,18 @@ impl PastInstance {
         let ending = self.ended.iter().flat_map(|ended| ended.output.iter().chain(&ended.parsed));
         let unfinished = bundled.map(|(_, result)| result).chain(attempts);
         unfinished.filter(|_| !self.is_completed()).chain(ending)
+    }
+
+    /// The `copied` line of its latest copy, and that copy's owner.
+    pub fn copy(&self) -> Option<(Line, Digest)> {
+        self.isolation.as_ref()?.copy
+    }
+
+    /// The changes that it goes on from if it begins afresh.
+    pub fn kept_changes(&self) -> Option<&Changes> {
+        let is_over = self.ended.as_ref().is_some_and(|ended| !ended.status.is_failure());
+        let changes = self.isolation.as_ref()?.changes.as_ref()?;
+        (!is_over && self.outdated.is_none() && !changes.summary.is_empty()).then_some(changes)
     }
 
     pub fn is_completed(&self) -> bool {
@@ -178,16 +207,19 @@ impl History {
         tapes.flat_map(|tape| &tape.effects).flat_map(|effect| &effect.ended)
     }
 
-    /// The latest baseline of a rule, and the instance that it served.
+    /// The latest baseline of a rule among these `lines`, and the instance that it served.
     pub fn baseline(
         &self,
         lineage: &str,
         rule: &(String, usize),
+        lines: Range<Line>,
     ) -> Option<(&PastInstance, &Baseline)> {
         let mut instances =
             self.baselines.get(lineage)?.iter().rev().filter_map(|&line| self.instance_at(line));
         instances.find_map(|past| {
-            Some((past, past.baselines.iter().rfind(|baseline| baseline.rule == *rule)?))
+            let is_meant =
+                |(line, it): &&(Line, Baseline)| it.rule == *rule && lines.contains(line);
+            Some((past, &past.baselines.iter().rfind(is_meant)?.1))
         })
     }
 

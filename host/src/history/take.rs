@@ -3,10 +3,11 @@
 use anyhow::{anyhow, ensure};
 use jiff::Timestamp;
 
-use super::{History, PastAttempt, PastEffect, PastInstance, PastTape};
+use super::{History, PastAttempt, PastEffect, PastInstance, PastIsolation, PastTape};
 use crate::ids;
 use crate::journal::{
-    Answered, AttemptStarted, Effect, Entry, InstanceEnded, InstanceStarted, Kind, Line, Position,
+    Answered, AttemptStarted, ChildRule, Effect, Entry, InstanceEnded, InstanceStarted, Kind, Line,
+    Member, Position,
 };
 
 impl History {
@@ -25,6 +26,11 @@ impl History {
             Entry::FanOut { task, instances } => _ = self.fan_outs.insert(task, instances),
             Entry::Gate { task, decision } => _ = self.gates.insert(task, decision),
             Entry::Instance(started) => {
+                let kept =
+                    self.instance(started.scope, &started.key).and_then(PastInstance::kept_changes);
+                let isolation = kept.cloned().map(|it| {
+                    PastIsolation { changes: Some(it), ..PastIsolation::default() }.into()
+                });
                 self.current.entry(started.scope).or_default().insert(started.key.clone(), line);
                 self.instances.insert(
                     line,
@@ -35,6 +41,7 @@ impl History {
                         attempts: Vec::new(),
                         ended: None,
                         outdated: None,
+                        isolation,
                     },
                 );
             }
@@ -43,12 +50,18 @@ impl History {
             Entry::Files { digests } => self.file_digests = Some((self.launch, digests)),
             Entry::Baseline(baseline) => {
                 self.baselines.entry(baseline.lineage.clone()).or_default().push(baseline.instance);
-                self.instance_mut(baseline.instance)?.baselines.push(baseline);
+                self.instance_mut(baseline.instance)?.baselines.push((line, baseline));
             }
             Entry::Attempt(started) => {
                 let instance = started.instance;
                 let attempts = &mut self.instance_mut(instance)?.attempts;
-                attempts.push(PastAttempt { line, started, bundled: None, ended: None });
+                attempts.push(PastAttempt {
+                    line,
+                    started,
+                    bundled: None,
+                    changes: None,
+                    ended: None,
+                });
                 let position = attempts.len() - 1;
                 self.attempts.insert(line, (instance, position));
             }
@@ -75,6 +88,23 @@ impl History {
                     self.attempt_mut(attempt)?.bundled = Some((owner, result));
                 }
             }
+            Entry::Copied { instance, copy } => {
+                let isolation = self.isolation_mut(instance)?;
+                (isolation.copy, isolation.child_rules) = (Some((line, copy)), Vec::new());
+            }
+            Entry::Changed { attempt, changes } => {
+                let past = self.attempt_mut(attempt)?;
+                let instance = past.started.instance;
+                past.changes = Some(changes.clone());
+                self.isolation_mut(instance)?.changes = Some(*changes);
+            }
+            Entry::ChildRule(ChildRule { instance, rule }) => {
+                self.isolation_mut(instance)?.child_rules.push(rule)
+            }
+            Entry::Recheck { instance } => self.isolation_mut(instance)?.rechecks.push(line),
+            Entry::Landing(landing) => _ = self.open_landings.insert(line, *landing),
+            Entry::Landed { landing } => self.take_landed(line, landing)?,
+            Entry::NotLanded { landing } => _ = self.open_landings.shift_remove(&landing),
             Entry::AttemptEnded(ended) => _ = self.attempt_mut(ended.attempt)?.ended.insert(ended),
             Entry::InstanceEnded(ended) => {
                 _ = self.instance_mut(ended.instance)?.ended.insert(ended)
@@ -114,6 +144,27 @@ impl History {
             self.tasks.remove(&(None, started.task.clone()));
             self.ended_in_launch.remove(&started.task);
         }
+    }
+
+    /// Its members have completed, whether or not their own last lines follow.
+    fn take_landed(&mut self, line: Line, landing: Line) -> anyhow::Result<()> {
+        let landing = self
+            .open_landings
+            .shift_remove(&landing)
+            .ok_or_else(|| anyhow!("line {landing} begins no landing"))?;
+        for Member { attempt, ending, rules } in landing.members {
+            self.landed.push(ending.instance);
+            let lines =
+                rules.into_iter().map(Entry::ChildRule).chain(attempt.map(Entry::AttemptEnded));
+            lines
+                .chain([Entry::InstanceEnded(ending)])
+                .try_for_each(|entry| self.take(line, entry))?;
+        }
+        Ok(())
+    }
+
+    fn isolation_mut(&mut self, instance: Line) -> anyhow::Result<&mut PastIsolation> {
+        Ok(self.instance_mut(instance)?.isolation.get_or_insert_default())
     }
 
     fn take_answer(&mut self, given: Answered) {

@@ -3,7 +3,9 @@
 mod call;
 mod cause;
 mod instance;
+mod object;
 
 pub use call::{CallId, EffectId, RuleId};
 pub use cause::{ErrorCode, SkipCause};
 pub use instance::{ChildPlanId, InstanceName, InstancePath, top_key, top_task};
+pub use object::ObjectId;

@@ -15,6 +15,17 @@ pub enum Event {
     Unresolved(String),
     /// This rule's validator could not capture the state before, so the skill did not run.
     NoBaseline(usize, String),
+    /// The skill gave this output, but its changes may not land.
+    Refused {
+        output: String,
+        errors: Vec<String>,
+    },
+    Landed,
+    /// Its changes do not go with what has landed since. `feedback` is for the next attempt.
+    Conflict {
+        errors: Vec<String>,
+        feedback: String,
+    },
     /// The plan was aborted before a retry could begin.
     Aborted,
     Judged(Judged),
@@ -34,6 +45,11 @@ pub enum Command {
         output: Output,
     },
     Consult(Consultation),
+    /// Lands the changes of an attempt whose output has got through every rule.
+    Land {
+        output: Output,
+        returned: Option<String>,
+    },
     /// `returned` is what the skill gave. `next` is present if another attempt follows.
     EndAttempt {
         report: report::Attempt,
@@ -53,6 +69,8 @@ pub struct Turn {
     pub feedback: Option<String>,
     /// How long to wait first.
     pub delay_ms: u64,
+    /// Whether an isolated instance starts in a new copy.
+    pub fresh: bool,
 }
 
 /// A failure that a policy is to rule on.

@@ -16,11 +16,14 @@ use crate::report::{self, Decision, FailureKind, Status, Validation, Verdict};
 
 /// However many retries a policy asks for.
 const MAX_ATTEMPTS: u32 = 50;
+/// How often the host itself starts again after a conflict.
+const MAX_CONFLICTS: u32 = 3;
 
 #[derive(Debug, Clone)]
 pub struct Instance<'a> {
     skill: &'a str,
     rules: &'a [RuleId],
+    is_isolated: bool,
     state: State,
     /// Of the attempt in progress, or else the next.
     turn: Turn,
@@ -31,6 +34,9 @@ pub struct Instance<'a> {
     last_errors: Vec<String>,
     retries: u32,
     has_crashed: bool,
+    conflicts: u32,
+    /// For the next attempt, if this one has had a conflict.
+    conflict_feedback: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -41,6 +47,7 @@ enum State {
     Validating(usize),
     /// With the output that goes on if the policy waives the failure.
     Consulting(Consultation, Option<Output>),
+    Landing(Output),
     Ended,
 }
 
@@ -49,14 +56,23 @@ impl<'a> Instance<'a> {
         Self {
             skill,
             rules,
+            is_isolated: false,
             state: State::Ready,
-            turn: Turn { number: 1, tier, feedback: None, delay_ms: 0 },
+            turn: Turn { number: 1, tier, feedback: None, delay_ms: 0, fresh: false },
             report: report::Attempt::default(),
             returned: None,
             last_errors: Vec::new(),
             retries: 0,
             has_crashed: false,
+            conflicts: 0,
+            conflict_feedback: None,
         }
+    }
+
+    /// An isolated one completes only once its changes have landed.
+    #[must_use]
+    pub fn isolated(self, is_isolated: bool) -> Self {
+        Self { is_isolated, ..self }
     }
 
     /// What the attempt in progress has come to so far.
@@ -90,6 +106,19 @@ impl<'a> Instance<'a> {
             }
             (State::Attempting, Event::Produced(produced, judged)) => {
                 self.produced(produced, judged)?
+            }
+            (State::Attempting, Event::Refused { output, errors }) => {
+                self.returned = Some(output);
+                self.consult(
+                    None,
+                    self.skill,
+                    Rejection { kind: FailureKind::Validation, errors },
+                    None,
+                )
+            }
+            (State::Landing(output), Event::Landed) => self.end(Ending::Completed(output)),
+            (State::Landing(_), Event::Conflict { errors, feedback }) => {
+                self.conflict(errors, feedback)
             }
             (State::Validating(from), Event::Judged(judged)) => self.judged(from, judged)?,
             (State::Consulting(asked, output), Event::Ruled { policy, ruling }) => {
@@ -150,7 +179,7 @@ impl<'a> Instance<'a> {
 
     fn validate(&mut self, from: usize, output: Output) -> Vec<Command> {
         if from >= self.rules.len() {
-            return self.end(Ending::Completed(output));
+            return self.pass(output);
         }
         self.state = State::Validating(from);
         vec![Command::Validate { from, output }]
@@ -164,11 +193,30 @@ impl<'a> Instance<'a> {
         }
         let rejection = match rejection {
             Some(rejection) => rejection,
-            None if next == self.rules.len() => return Ok(self.end(Ending::Completed(output))),
+            None if next == self.rules.len() => return Ok(self.pass(output)),
             None => return Err(Stop::bug("a result leaves a rule without a verdict")),
         };
         self.note_verdict(next, Verdict::Fail, rejection.errors.clone())?;
         Ok(self.consult(Some(next), self.validator(next)?, rejection, Some(output)))
+    }
+
+    fn pass(&mut self, output: Output) -> Vec<Command> {
+        if !self.is_isolated {
+            return self.end(Ending::Completed(output));
+        }
+        self.state = State::Landing(output.clone());
+        vec![Command::Land { output, returned: self.returned.clone() }]
+    }
+
+    /// It is nobody's fault, so at first it uses no retry and no policy is asked.
+    fn conflict(&mut self, errors: Vec<String>, feedback: String) -> Vec<Command> {
+        let rejection = Rejection { kind: FailureKind::Conflict, errors };
+        self.conflict_feedback = Some(feedback);
+        if self.conflicts >= MAX_CONFLICTS || self.turn.number >= MAX_ATTEMPTS {
+            return self.consult(None, self.skill, rejection, None);
+        }
+        self.note(rejection, Decision::RunAgain);
+        self.again(NextAttempt::default())
     }
 
     fn consult(
@@ -243,7 +291,12 @@ impl<'a> Instance<'a> {
         (self.report.failure, self.report.decision) = (Some(kind), Some(decision));
     }
 
-    fn again(&mut self, next: NextAttempt) -> Vec<Command> {
+    fn again(&mut self, mut next: NextAttempt) -> Vec<Command> {
+        if let Some(feedback) = self.conflict_feedback.take() {
+            next.feedback =
+                Some(next.feedback.map_or(feedback.clone(), |own| format!("{own}\n\n{feedback}")));
+            next.fresh = true;
+        }
         let report = std::mem::take(&mut self.report);
         self.prepare_next(&report, next.clone());
         let ended =
@@ -254,11 +307,16 @@ impl<'a> Instance<'a> {
     /// A tier stays until a policy changes it again.
     fn prepare_next(&mut self, ended: &report::Attempt, next: NextAttempt) {
         self.retries += u32::from(ended.decision == Some(Decision::Retry));
-        self.has_crashed |= ended.decision == Some(Decision::RunAgain);
+        if ended.decision == Some(Decision::RunAgain) {
+            match ended.failure {
+                Some(FailureKind::Conflict) => self.conflicts += 1,
+                _ => self.has_crashed = true,
+            }
+        }
         self.last_errors.clone_from(&ended.errors);
-        let NextAttempt { feedback, tier, delay_ms } = next;
+        let NextAttempt { feedback, tier, delay_ms, fresh } = next;
         let tier = tier.unwrap_or_else(|| std::mem::take(&mut self.turn.tier));
-        self.turn = Turn { number: self.turn.number + 1, tier, feedback, delay_ms };
+        self.turn = Turn { number: self.turn.number + 1, tier, feedback, delay_ms, fresh };
     }
 
     fn end(&mut self, ending: Ending) -> Vec<Command> {

@@ -7,7 +7,13 @@ static RULES: LazyLock<[RuleId; 2]> = LazyLock::new(|| {
 });
 
 fn turn(number: u32, tier: &str, feedback: Option<&str>) -> Turn {
-    Turn { number, tier: tier.into(), feedback: feedback.map(Into::into), delay_ms: 0 }
+    Turn {
+        number,
+        tier: tier.into(),
+        feedback: feedback.map(Into::into),
+        delay_ms: 0,
+        fresh: false,
+    }
 }
 
 /// In its first attempt.
@@ -39,7 +45,12 @@ fn ruled(ruling: Ruling) -> Event {
 }
 
 fn retry(feedback: &str, tier: Option<&str>) -> NextAttempt {
-    NextAttempt { feedback: Some(feedback.into()), tier: tier.map(Into::into), delay_ms: 0 }
+    NextAttempt {
+        feedback: Some(feedback.into()),
+        tier: tier.map(Into::into),
+        delay_ms: 0,
+        fresh: false,
+    }
 }
 
 fn verdict(schema: &str, error: Option<&str>) -> Validation {
@@ -206,4 +217,58 @@ fn an_event_out_of_turn_is_a_bug_that_says_so() {
     let Err(Stop::Bug(what)) = started().handle(ruled(Ruling::Accept)) else { panic!() };
     assert!(what.contains("Ruled") && what.contains("Attempting"), "{what}");
     assert!(matches!(started().handle(produced(judged(3, None))), Err(Stop::Bug(_))));
+}
+
+fn isolated() -> Instance<'static> {
+    started().isolated(true)
+}
+
+fn conflict() -> Event {
+    Event::Conflict { errors: vec!["a.txt".into()], feedback: "the diff".into() }
+}
+
+#[test]
+fn an_isolated_instance_completes_only_once_it_has_landed() {
+    let (mut instance, land) =
+        (isolated(), Command::Land { output: output(), returned: Some("text".into()) });
+    assert_eq!(instance.handle(produced(judged(2, None))).unwrap(), std::slice::from_ref(&land));
+    assert_eq!(last(&mut instance, [Event::Landed]), Command::End(Ending::Completed(output())));
+
+    let waived = [produced(judged(1, Some("dull"))), ruled(Ruling::Accept)];
+    assert_eq!(last(&mut isolated(), waived), land);
+}
+
+#[test]
+fn three_conflicts_start_afresh_unasked_and_no_policy_can_accept_the_fourth() {
+    let mut instance = isolated();
+    for number in 2..=4 {
+        let again = Turn { fresh: true, ..turn(number, "small", Some("the diff")) };
+        assert_eq!(
+            last(&mut instance, [produced(judged(2, None)), conflict()]),
+            Command::Attempt(again)
+        );
+    }
+    let Command::Consult(asked) = last(&mut instance, [produced(judged(2, None)), conflict()])
+    else {
+        panic!()
+    };
+    assert_eq!((asked.rejection.kind, asked.retries_used), (FailureKind::Conflict, 0));
+
+    let retried = last(&mut instance.clone(), [ruled(Ruling::Retry(retry("go on", None)))]);
+    assert_eq!(
+        retried,
+        Command::Attempt(Turn { fresh: true, ..turn(5, "small", Some("go on\n\nthe diff")) })
+    );
+    let reason = "a.txt; the policy accepts, but there is no output";
+    assert_eq!(last(&mut instance, [ruled(Ruling::Accept)]), failed(Status::Failed, reason, false));
+}
+
+#[test]
+fn no_policy_can_accept_changes_that_were_refused() {
+    let refused = Event::Refused { output: "text".into(), errors: vec!["b.txt".into()] };
+    let reason = "b.txt; the policy accepts, but there is no output";
+    assert_eq!(
+        last(&mut isolated(), [refused, ruled(Ruling::Accept)]),
+        failed(Status::Failed, reason, false)
+    );
 }

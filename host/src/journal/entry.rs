@@ -7,12 +7,13 @@ use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Flags, Stored};
+use super::{Changes, Flags, LandedFiles, Stored, Update};
 use crate::backend::{Description, Usage};
 use crate::digest::Digest;
 use crate::ids::{CallId, ErrorCode};
 use crate::report::{
-    Attempt, ModeDecision, Notes, PlanStatus, PluginDigests, ReportingError, Status,
+    self, Attempt, FailureKind, ModeDecision, Notes, PlanStatus, PluginDigests, ReportingError,
+    Status,
 };
 
 /// A line's number, from 1. It is the id of whatever that line began.
@@ -65,6 +66,29 @@ pub enum Entry {
     Bundled {
         owner: Line,
         results: Vec<(Line, Stored)>,
+    },
+    /// An isolated instance has a new copy. Its earlier baselines and child rules no longer count.
+    Copied {
+        instance: Line,
+        copy: Digest,
+    },
+    /// What the copy holds once this attempt's skill has ended.
+    Changed {
+        attempt: Line,
+        changes: Box<Changes>,
+    },
+    ChildRule(ChildRule),
+    /// A validator runs again on merged changes. This line owns its effects.
+    Recheck {
+        instance: Line,
+    },
+    /// Files are about to be written. `landed` or `not_landed` says what came of it.
+    Landing(Box<Landing>),
+    Landed {
+        landing: Line,
+    },
+    NotLanded {
+        landing: Line,
     },
     AttemptEnded(AttemptEnded),
     InstanceEnded(InstanceEnded),
@@ -264,6 +288,8 @@ pub enum Kind {
     Tasks,
     Check,
     Plugins,
+    /// A plugin asked whether it may have effects that an earlier version of it lacked.
+    IsNew,
 }
 
 impl Kind {
@@ -313,6 +339,23 @@ pub struct AttemptEnded {
     pub next: Option<Stored>,
 }
 
+impl AttemptEnded {
+    /// Its output, unless that is blank.
+    pub fn text(&self) -> Option<&Stored> {
+        let is_blank =
+            |text: &serde_json::Value| text.as_str().is_none_or(|it| it.trim().is_empty());
+        self.output
+            .as_ref()
+            .filter(|output| !matches!(output, Stored::Value(text) if is_blank(text)))
+    }
+
+    /// Whether the host rejected its changes, so that no validator was asked.
+    pub fn was_refused(&self) -> bool {
+        let Attempt { failure, validation, .. } = &self.report;
+        *failure == Some(FailureKind::Validation) && validation.is_empty() && self.text().is_some()
+    }
+}
+
 /// What a policy changes for the next attempt.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -320,6 +363,36 @@ pub struct NextAttempt {
     pub feedback: Option<String>,
     pub tier: Option<String>,
     pub delay_ms: u64,
+    /// For an isolated instance: whether it starts in a new copy.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fresh: bool,
+}
+
+/// A rule that a child task has passed in this instance's copy, and that is rechecked with its own.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChildRule {
+    pub instance: Line,
+    pub rule: Stored,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Landing {
+    /// The copy that it writes to. Absent for the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub into: Option<Digest>,
+    pub update: Update,
+    pub members: Vec<Member>,
+}
+
+/// One instance of a landing, with the endings that count once that has landed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Member {
+    /// Absent under `--accept`.
+    pub attempt: Option<AttemptEnded>,
+    pub ending: InstanceEnded,
+    /// For a child task: what its `child_rule` lines would hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<ChildRule>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -337,6 +410,11 @@ pub struct InstanceEnded {
     /// Its artefact and its `return.json`, from the workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<[PathBuf; 2]>,
+    /// Of an isolated instance.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Box<report::Changes>>,
+    #[serde(default, skip_serializing_if = "LandedFiles::is_empty")]
+    pub landed_files: LandedFiles,
 }
 
 impl InstanceEnded {

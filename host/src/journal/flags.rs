@@ -29,6 +29,9 @@ pub struct Flags {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub redo: Vec<String>,
     pub reuse: Option<PathBuf>,
+    /// The new branch that gets the run's work, in place of the checkout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// For `validate`, whose verdict no skill or policy of the project may sway.
     #[serde(skip)]
     pub only_own_validators: bool,
@@ -64,6 +67,7 @@ impl Flags {
             skip: new.skip,
             redo: new.redo,
             reuse: new.reuse.or(self.reuse),
+            branch: self.branch,
             only_own_validators: false,
             authority: Authority {
                 allow: joined(self.authority.allow, new.authority.allow),

@@ -3,6 +3,7 @@
 //! Each line is a JSON object that ends with `"sum"`: a CRC-32 of the line so far, continued from
 //! the line before. So a changed, lost or moved line is found, as well as a torn one.
 
+mod changes;
 mod entry;
 mod flags;
 mod harm;
@@ -20,6 +21,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use changes::{Changes, Difference, LandedFiles, Snapshot, Update};
 pub use entry::*;
 pub use flags::{Authority, Flags};
 pub use harm::Harm;

@@ -23,6 +23,7 @@ use parking_lot::Mutex;
 /// Masking a shorter value, such as `1` or `true`, would wreck unrelated text.
 const MIN_SECRET_BYTES: usize = 6;
 const SECRET: &str = "secret ";
+const PROJECT_ROOT: &str = "project_root";
 const IN_JSON: &str = " in JSON";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,15 +64,17 @@ struct Sources {
 #[derive(Default)]
 pub struct Portable {
     /// Longest value first, so that one within another does not break it up.
-    hidden: Mutex<Arc<[Hidden]>>,
+    hidden: Arc<Mutex<Arc<[Hidden]>>>,
     /// Without them, no secret is put back.
-    sources: Option<Sources>,
+    sources: Option<Arc<Sources>>,
+    /// What the project's marker gives back.
+    root: String,
 }
 
 impl Portable {
     pub fn new(project: &Path, workspace: &Path) -> Self {
-        let portable = Self::default();
-        for (name, path) in [("workspace", workspace), ("project_root", project)] {
+        let portable = Self { root: project.to_string_lossy().into_owned(), ..Self::default() };
+        for (name, path) in [("workspace", workspace), (PROJECT_ROOT, project)] {
             if path.parent().is_some() {
                 portable.add(name.to_owned(), &path.to_string_lossy(), Secrecy::Path);
             }
@@ -87,7 +90,15 @@ impl Portable {
         salt: Vec<u8>,
     ) -> Self {
         let sources = Sources { salt, environment, project: project.to_owned() };
-        Self { sources: Some(sources), ..Self::new(project, workspace) }
+        Self { sources: Some(sources.into()), ..Self::new(project, workspace) }
+    }
+
+    /// For a copy of the project at `root`, which from now on is recorded as the project is.
+    /// Both go on sharing their secrets.
+    pub fn at(&self, root: &Path) -> Self {
+        let root = root.to_string_lossy().into_owned();
+        self.add(PROJECT_ROOT.to_owned(), &root, Secrecy::Path);
+        Self { hidden: Arc::clone(&self.hidden), sources: self.sources.clone(), root }
     }
 
     /// From now on `value` is recorded as `name`, also where a plugin has put it in JSON.
@@ -206,6 +217,9 @@ impl Portable {
 
     /// A key is never given on a journal's word alone.
     fn named(&self, name: &str) -> Option<String> {
+        if name == PROJECT_ROOT {
+            return Some(self.root.clone());
+        }
         let hidden = self.hidden();
         let found = hidden.iter().find(|it| it.name == name && it.secrecy != Secrecy::Key);
         found.map(|it| it.value.clone())

@@ -14,6 +14,7 @@ use crate::journal::{Answered, Authority, Flags, Portable};
 use crate::json::into_text;
 use crate::project::{Machine, own_runs};
 use crate::question::Question;
+use crate::report::FailureKind;
 use crate::workspace::Workspace;
 use crate::{ids, paths, text};
 
@@ -80,6 +81,11 @@ impl Earlier {
         ensure!(
             is_own || root.is_some() || machine.is_near(&project),
             "this run was not made here, and its project lies outside the current folder; pass {project_flag} if plugins may read it"
+        );
+
+        ensure!(
+            new.branch.is_none() || new.branch == started.flags.branch,
+            "a run keeps to the branch or the checkout that it began on; leave out --branch"
         );
 
         let mut remembered = started.flags.clone();
@@ -182,6 +188,16 @@ impl Earlier {
                 named(name).any(|past| !past.is_completed() && past.last_output().is_some()),
                 "`{name}` has no rejected output to accept; use --skip {name} to go on without it"
             );
+            for (_, _, ended) in
+                named(name).filter(|it| !it.is_completed()).filter_map(|it| it.last_output())
+            {
+                ensure!(
+                    !ended.was_refused() && ended.report.failure != Some(FailureKind::Conflict),
+                    "the changes of `{name}` cannot land, so --accept cannot let them count: {}\n\
+                     Resume without it, or with --redo {name} to drop them",
+                    ended.report.errors.join("; ")
+                );
+            }
         }
         for name in &flags.redo {
             ensure!(

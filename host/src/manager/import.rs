@@ -10,7 +10,7 @@ use crate::check::{self, Checked, PlanRequest, Purpose, Source, call_plan, is_ma
 use crate::config::Limits;
 use crate::event::{Observer, Silent};
 use crate::history::{History, PastInstance};
-use crate::journal::{Authority, Flags, Portable};
+use crate::journal::{Flags, Portable};
 use crate::json::into_text;
 use crate::plan::{Code, Diagnostics};
 use crate::project::Machine;
@@ -21,6 +21,8 @@ use crate::{paths, text, yaml};
 const IMPORTER: &str = "import-markdown";
 /// The input by which an importer learns of the run that is being resumed.
 const EARLIER: &str = "earlier";
+/// The one by which it learns what the user has given with `-i`.
+const INPUTS: &str = "inputs";
 
 /// What the importer made of a document.
 pub struct Imported {
@@ -64,9 +66,9 @@ pub async fn check(
         Source::ImportedBefore { file, earlier } => (file, Some(earlier)),
         _ => return check::check(machine, request, purpose, observer, out).await,
     };
-    let (root, authority) = (request.project_root.as_deref(), &request.flags.authority);
+    let root = request.project_root.as_deref();
     let Imported { plan, warnings } =
-        Box::pin(import(machine, path, root, authority, earlier)).await?;
+        Box::pin(import(machine, path, root, &request.flags, earlier)).await?;
     for warning in warnings {
         out.general(Code::ImportWarning, warning).as_warning();
     }
@@ -79,7 +81,7 @@ pub async fn import(
     machine: &Machine,
     path: &Path,
     project_root: Option<&Path>,
-    authority: &Authority,
+    Flags { authority, inputs: given, .. }: &Flags,
     earlier: Option<&Value>,
 ) -> anyhow::Result<Imported> {
     let root = machine.folder(project_root.unwrap_or(Path::new(".")), "--project-root")?;
@@ -104,8 +106,11 @@ pub async fn import(
     };
     let mut checked =
         check::check(machine, &request, Purpose::Run, &Silent, Diagnostics::default()).await?;
-    if let Some(earlier) = earlier.filter(|_| takes_earlier(&checked)) {
-        inputs[EARLIER] = earlier.clone();
+    let given = Some(Value::from(given.clone())).filter(|_| !given.is_empty());
+    let mut optional = vec![(EARLIER, earlier.cloned()), (INPUTS, given)];
+    optional.retain(|(name, value)| value.is_some() && takes(&checked, name));
+    if !optional.is_empty() {
+        optional.into_iter().for_each(|(name, value)| inputs[name] = value.into());
         request.source = call(&inputs)?;
         checked =
             check::check(machine, &request, Purpose::Run, &Silent, Diagnostics::default()).await?;
@@ -127,10 +132,10 @@ pub async fn import(
 }
 
 /// An importer whose schema does not name the input might refuse it.
-fn takes_earlier(call: &Checked) -> bool {
+fn takes(call: &Checked, input: &str) -> bool {
     let plugins = call.needs.plugins.values().filter(|plugin| plugin.name == IMPORTER);
     let mut schemas = plugins.filter_map(|plugin| plugin.entry.input_schema.as_ref());
-    schemas.any(|schema| schema["properties"].get(EARLIER).is_some())
+    schemas.any(|schema| schema["properties"].get(input).is_some())
 }
 
 fn concerns(call: &History) -> Vec<String> {

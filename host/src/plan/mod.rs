@@ -30,6 +30,7 @@ pub use shape::kind_of;
 pub use spec::{Mode, Reuse, is_optional_task_field};
 pub use template::{Part, Template, literal};
 
+use crate::config::Isolation;
 use crate::yaml::{Place, Spellings};
 
 /// A plan with its defaults applied and its refs tied to tasks.
@@ -39,6 +40,7 @@ pub struct Plan {
     pub name: String,
     pub project_root: Option<ProjectRoot>,
     pub workspace_dir: Option<String>,
+    pub isolation: Isolation,
     /// The defaults, overlaid with what the user gave.
     pub inputs: Map<String, Value>,
     /// Of the plan's text.
@@ -87,7 +89,11 @@ pub struct Task {
     pub reuse: Option<Reuse>,
     /// The globs of `reuse: {files}`, which may hold refs.
     pub watched: Option<Template>,
+    /// An entry with a ref stands here for its whole kind.
     pub allow: Option<Vec<String>>,
+    /// The entries of `allow` that hold refs, by their positions.
+    pub allow_refs: Vec<(usize, Template)>,
+    pub is_isolated: bool,
     /// The keys of `outputs`.
     pub outputs: Option<Vec<String>>,
 }
@@ -112,6 +118,8 @@ pub struct Configured {
 pub struct Rule {
     pub validator: Configured,
     pub on_fail: Configured,
+    /// `None` leaves it to the validator.
+    pub recheck: Option<bool>,
 }
 
 /// How a task's instances are run, and who said so.
@@ -157,6 +165,7 @@ impl Task {
     pub fn refs(&self) -> Vec<&Ref> {
         let validators = self.rules.iter().map(|rule| &rule.validator);
         let configs = validators.chain(self.policies()).map(|configured| &configured.config);
+        let configs = configs.chain(self.allow_refs.iter().map(|(_, entry)| entry));
         let mut refs =
             Vec::from_iter(self.dispatch.iter().flat_map(|dispatch| &dispatch.bundle_key));
         for template in

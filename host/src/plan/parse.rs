@@ -8,8 +8,9 @@ use super::spec::{DefaultsSpec, PlanSpec, RuleSpec, TaskSpec};
 use super::task::Builder;
 use super::template::{inside_whole_ref, refuse_refs};
 use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, check, graph, refs, shape};
-use crate::text;
+use crate::config::Isolation;
 use crate::yaml::{self, Document, Place, Spellings};
+use crate::{paths, text};
 
 /// Ids name files, and this leaves room for an extension on every file system.
 const MAX_ID_BYTES: usize = 128;
@@ -86,7 +87,9 @@ pub fn parse(document: &Document, settings: &Settings, out: &mut Diagnostics) ->
         .help("this planbox reads `version: 1`");
     }
     let project_root = spec.project_root.take();
+    let isolation = spec.isolation.take().unwrap_or(json!({}));
     let mut plan = build(spec, settings, out);
+    plan.isolation = read_isolation(&isolation, out);
     let defaults = plan.inputs.keys().filter(|name| !settings.inputs.contains_key(*name));
     let written = document.spellings.field("inputs");
     plan.input_spellings =
@@ -99,7 +102,15 @@ pub fn parse(document: &Document, settings: &Settings, out: &mut Diagnostics) ->
 
 /// Parses and checks the plan of a `tasks.run` call, which runs in its caller's project.
 pub fn parse_child(document: &Value, out: &mut Diagnostics) -> Plan {
-    let spec = shape::read(document, &Place::root(), "a plan", &["tasks"], out);
+    let spec: PlanSpec = shape::read(document, &Place::root(), "a plan", &["tasks"], out);
+    if spec.isolation.is_some() {
+        out.error(
+            Code::SchemaViolation,
+            &Place::root().key("isolation"),
+            "a child plan cannot set `isolation`",
+        )
+        .help("set it in the top plan, or in planbox.toml");
+    }
     build(spec, &Settings::default(), out)
 }
 
@@ -128,6 +139,24 @@ fn build(spec: PlanSpec, settings: &Settings, out: &mut Diagnostics) -> Plan {
     graph::assign_waves(&mut plan, out);
     check::all(&plan, settings.lenient, out);
     plan
+}
+
+fn read_isolation(written: &Value, out: &mut Diagnostics) -> Isolation {
+    let place = Place::root().key("isolation");
+    let isolation: Isolation = shape::read(written, &place, "`isolation`", &[], out);
+    for (key, globs) in [("carry", &isolation.carry), ("setup_files", &isolation.setup_files)] {
+        for (index, glob) in globs.iter().flatten().enumerate() {
+            refuse_refs(Some(glob), &place.key(key).index(index), out);
+            if let Err(error) = paths::compile_glob(glob) {
+                out.error(
+                    Code::SchemaViolation,
+                    &place.key(key).index(index),
+                    format!("`{glob}` is not a glob: {error}"),
+                );
+            }
+        }
+    }
+    isolation
 }
 
 fn bind_inputs(

@@ -10,6 +10,7 @@ use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::config::Isolation;
 use crate::duration::Period;
 
 /// A DAG of tasks for planbox to run.
@@ -33,6 +34,9 @@ pub struct PlanSpec {
     /// Values for the tasks that set none.
     #[schemars(with = "Option<DefaultsSpec>")]
     pub defaults: Option<Value>,
+    /// How private copies of the project are filled.
+    #[schemars(with = "Option<Isolation>")]
+    pub isolation: Option<Value>,
     /// The tasks, in any order.
     #[schemars(required, with = "Vec<TaskSpec>", length(min = 1))]
     pub tasks: Option<Vec<Value>>,
@@ -56,6 +60,8 @@ pub struct DefaultsSpec {
     pub timeout: Option<Period>,
     /// The policy for failures that no validation rule covers. Default `retry`.
     pub on_fail: Option<PolicySpec>,
+    /// Whether each instance works in a private copy of the project.
+    pub isolate: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -101,8 +107,10 @@ pub struct TaskSpec {
     pub jobs: Option<NonZeroUsize>,
     /// Whether `--reuse` may take this task's results from an earlier run.
     pub reuse: Option<Reuse>,
-    /// Narrows what the user granted.
+    /// Narrows what the user granted. The path of a `read:` or a `write:` may hold refs.
     pub allow: Option<Vec<String>>,
+    /// Each instance works in a private copy, and its changes land only once they have passed.
+    pub isolate: Option<bool>,
 }
 
 /// Whether `key: value` could stand in a task, beside the fields that every task has.
@@ -124,6 +132,8 @@ pub struct RuleSpec {
     pub schema_context: Option<Map<String, Value>>,
     /// The policy for an output that fails this rule. Default `retry`.
     pub on_fail: Option<PolicySpec>,
+    /// Whether it runs again when isolated changes are merged. The validator gives the default.
+    pub recheck: Option<bool>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -51,9 +51,7 @@ impl<'a> Builder<'a> {
             (own, _) => self.policy(own, place.key("on_fail")),
         };
         refuse_refs(spec.model.as_deref(), &place.key("model"), self.out);
-        for (index, grant) in spec.allow.iter().flatten().enumerate() {
-            refuse_refs(Some(grant), &place.key("allow").index(index), self.out);
-        }
+        let allow_refs = self.allow_refs(spec.allow.as_deref_mut().unwrap_or_default(), &place);
         let own_model = spec.model.take().map(|name| Named { name, place: place.key("model") });
         let default_model =
             || Some(Named { name: self.defaults.model.clone()?, place: default_place("model") });
@@ -88,6 +86,8 @@ impl<'a> Builder<'a> {
             },
             reuse: spec.reuse,
             allow: spec.allow,
+            allow_refs,
+            is_isolated: spec.isolate.or(self.defaults.isolate).unwrap_or(false),
             outputs: spec.outputs.map(|outputs| outputs.into_iter().map(|(key, _)| key).collect()),
             place,
         };
@@ -96,6 +96,32 @@ impl<'a> Builder<'a> {
             roots.filter_map(|root| if let Root::Task(index) = root { Some(index) } else { None }),
         );
         task
+    }
+
+    /// Takes out the entries that hold refs, and leaves each one's whole kind in its place.
+    fn allow_refs(&mut self, entries: &mut [String], task: &Place) -> Vec<(usize, Template)> {
+        let mut templates = Vec::new();
+        for (index, entry) in entries.iter_mut().enumerate().filter(|(_, it)| it.contains("${")) {
+            let (place, written) = (task.key("allow").index(index), std::mem::take(entry));
+            let kind = written.split(':').next().unwrap_or_default().trim().to_lowercase();
+            let is_path = ["read", "write"].contains(&kind.as_str());
+            *entry = format!("{}:*", if is_path { &kind } else { "read" });
+            if !is_path {
+                self.out
+                    .error(Code::InvalidRef, &place, "this field cannot hold a ref, except in the path of a `read:` or a `write:`")
+                    .help("write the value itself, or a grant such as `write:${item}`");
+                continue;
+            }
+            match Template::new(written.into(), &place, self.plan, self.out) {
+                Template::Literal(_) => {
+                    self.out
+                        .error(Code::InvalidRef, &place, "this `${…}` names no task, item or input")
+                        .help("write a ref, such as `write:${item}`, or the path itself");
+                }
+                template => templates.push((index, template)),
+            }
+        }
+        templates
     }
 
     fn mapping(&mut self, fields: Option<Map<String, Value>>, place: &Place) -> Template {
@@ -175,6 +201,7 @@ impl<'a> Builder<'a> {
             rules.push(Rule {
                 validator: self.validator(plugin, context.clone(), task),
                 on_fail: on_fail.clone(),
+                recheck: None,
             });
         }
         for (place, rule) in specs {
@@ -191,6 +218,7 @@ impl<'a> Builder<'a> {
                     owner,
                 ),
                 on_fail: self.policy(rule.on_fail, place.key("on_fail")),
+                recheck: rule.recheck,
             });
         }
         rules

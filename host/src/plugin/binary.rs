@@ -9,7 +9,7 @@ use super::Role;
 /// The custom section that holds a `plugin.toml`. The last one counts, at any depth.
 pub const MANIFEST_SECTION: &str = "planbox-manifest";
 const PACKAGE: &str = "planbox:plugin/";
-const WIT_VERSION: Version = Version::new(1, 0, 0);
+const WIT_VERSION: Version = Version::new(1, 1, 0);
 
 #[derive(Debug, Default)]
 pub struct Outline<'a> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::config::LimitChanges;
 use crate::grant::Grant;
@@ -86,6 +86,11 @@ pub struct Entry {
     /// It takes what changes in the project's work tree for its own run's work, so no other run
     /// that needs the same may be under way there.
     pub exclusive_work_tree: bool,
+    /// Whether a validator runs again when isolated changes are merged, unless its rule says.
+    pub recheck: bool,
+    /// Where a validator's configuration holds these values, a recheck looks at the files alone.
+    /// So one run serves instances with different outputs and baselines.
+    pub recheck_once_if: Option<Map<String, Value>>,
 }
 
 /// Text that may end in `{/json/pointer}`, which stands for part of the plugin's inputs.
@@ -217,6 +222,10 @@ impl Entry {
         ensure!(
             role == Role::Skill || !self.implements_skill_md,
             "only a skill can implement a SKILL.md"
+        );
+        ensure!(
+            role == Role::Validator || (!self.recheck && self.recheck_once_if.is_none()),
+            "only a validator is rechecked"
         );
         for required in &self.requires {
             let request = required.as_request()?;

@@ -21,7 +21,7 @@ use crate::paths;
 use crate::plugin::{self, Plugin, Role};
 use crate::registry::Shelf;
 use crate::sandbox::Plugins;
-use crate::tree::Tree;
+use crate::tree::{self, Tree};
 use crate::workspace::Workspace;
 
 /// Holds a project's replacement prompts and added plugins.
@@ -119,8 +119,15 @@ impl Project {
         for (name, key) in self.models.key_variables() {
             portable.hide(name, key, Secrecy::Key);
         }
+        let settings = tree::Settings {
+            root: self.root.clone(),
+            workspace: workspace.path().to_owned(),
+            cache: machine.user.cache.clone(),
+            environment: machine.environment.clone(),
+            isolation: self.config.isolation.clone(),
+        };
         Host {
-            tree: Tree::in_place(Arc::clone(&self.scope), workspace.path()),
+            tree: Tree::in_place(Arc::clone(&self.scope), settings, self.config.allow.clone()),
             workspace: Arc::clone(workspace),
             open_folders: self.skill_folders.clone(),
             private: self.private.clone(),

@@ -13,6 +13,7 @@ use crate::journal::{
     Position, Record, Request, Stored,
 };
 use crate::report::Notes;
+use crate::workspace;
 
 pub struct Copier<'a> {
     pub record: &'a Record,
@@ -38,16 +39,31 @@ impl Copier<'_> {
         started.inputs.iter().flatten().try_for_each(|(_, input)| self.keep(input))?;
         let line = self.record.append(&Entry::Instance(started))?;
         self.tapes(past.line, line)?;
-        for baseline in &past.baselines {
-            self.keep(&baseline.value)?;
-            self.record
-                .append(&Entry::Baseline(Baseline { instance: line, ..baseline.clone() }))?;
+        // In their order, since an attempt in a new copy has baselines of its own.
+        let mut baselines = past.baselines.iter().peekable();
+        for (position, attempt) in past.attempts.iter().enumerate() {
+            let next = past.attempts.get(position + 1).map_or(Line::MAX, |next| next.line);
+            while let Some((_, baseline)) = baselines.next_if(|(line, _)| *line < next) {
+                self.keep(&baseline.value)?;
+                self.record
+                    .append(&Entry::Baseline(Baseline { instance: line, ..baseline.clone() }))?;
+            }
+            self.attempt(attempt, line)?;
         }
-        past.attempts.iter().try_for_each(|attempt| self.attempt(attempt, line)).map(|()| line)
+        Ok(line)
     }
 
     pub fn ending(&self, ending: &InstanceEnded, instance: Line) -> Result<InstanceEnded, Stop> {
         ending.output.iter().chain(&ending.parsed).try_for_each(|stored| self.keep(stored))?;
+        // Without its patch, the instance is still as good as it was.
+        if let Some(changes) = &ending.changes
+            && let Some((path, Ok(patch))) = changes
+                .patch_path
+                .as_ref()
+                .map(|it| (it, workspace::read_patch(&self.from.path, it)))
+        {
+            self.record.or_pause(self.record.workspace.keep(path, &patch))?;
+        }
         Ok(InstanceEnded { instance, ..ending.clone() })
     }
 

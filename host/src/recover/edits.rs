@@ -221,6 +221,7 @@ fn name_of(host: &Host, path: &str) -> Option<String> {
 /// follows the project, and would no longer be what the file holds.
 fn digest(host: &Host, name: &str) -> Option<Digest> {
     let path = host.tree.absolute(name);
+    let path = host.tree.locate(&path);
     let content = path.is_file().then(|| text::read_bytes(&path, MAX_FILE_BYTES, "").ok())??;
     Some(match String::from_utf8(content) {
         Ok(text) if grant::is_secret(Path::new(name)) => host.portable.check(text.as_bytes()),

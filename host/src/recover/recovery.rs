@@ -51,6 +51,11 @@ impl Recovery<'_> {
 
     /// The files as this plugin sees them.
     pub fn view(&self, Granted { plugin, grants }: &Granted) -> View {
-        View::without_scratch(self.host, grants.clone(), plugin.home.clone(), &plugin.limits)
+        View::without_scratch(
+            self.host,
+            self.host.tree.grants(grants.permissions()),
+            plugin.home.clone(),
+            &plugin.limits,
+        )
     }
 }

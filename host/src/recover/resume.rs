@@ -1,15 +1,15 @@
 //! What an instance takes over from the earlier launches of its run.
 
 use super::{Present, Recovery, compare};
-use crate::history::{History, PastInstance};
-use crate::journal::{Flags, InstanceEnded, Stored};
+use crate::history::{History, PastAttempt, PastInstance};
+use crate::journal::{AttemptEnded, Flags, InstanceEnded};
 use crate::report::Status;
 
 pub enum Resumed<'a> {
     /// It ends as it did.
     Stands(&'a InstanceEnded),
-    /// The user lets this output count, despite these errors.
-    Accepted(&'a Stored, &'a [String]),
+    /// The user lets this attempt's output count, despite its errors.
+    Accepted(&'a PastAttempt, &'a AttemptEnded),
     /// It goes on where it stopped.
     GoesOn,
     /// It begins afresh. `may_reuse` says whether another run's result could serve instead.
@@ -42,8 +42,8 @@ pub async fn decide<'a>(
     };
     let why = match (&past.ended, past.last_output()) {
         (Some(ending), _) if ending.status == Status::Completed => return Resumed::Stands(ending),
-        (_, Some((output, errors))) if is_among(&flags.accept) => {
-            return Resumed::Accepted(output, errors);
+        (_, Some((_, attempt, ended))) if is_among(&flags.accept) => {
+            return Resumed::Accepted(attempt, ended);
         }
         (Some(ending), _) if ending.status == Status::Skipped => return Resumed::Stands(ending),
         _ if is_among(&flags.skip) => "the user skips it".to_owned(),

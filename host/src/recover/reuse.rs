@@ -1,6 +1,6 @@
 //! `--reuse`: whether another run's result can stand, since nothing that it saw has changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
@@ -103,12 +103,33 @@ pub async fn decide(
     if let Some(path) = written.disturbed() {
         return Ok(Err(format!("{} is not as it left it", path.display())));
     }
+    let landed = history
+        .footprint(past)
+        .children
+        .into_iter()
+        .filter(|_| past.copy().is_none())
+        .chain([past]);
+    let landed =
+        BTreeMap::from_iter(landed.flat_map(|it| &it.ended).flat_map(|it| &it.landed_files));
+    if let Some((path, _)) =
+        landed.into_iter().find(|(path, content)| !is_still_there(recovery, path, **content))
+    {
+        return Ok(Err(format!("{path} is not as it landed")));
+    }
     let artefacts = written.into_artefacts();
     let claim = |path| recovery.claims.claim(&recovery.record.workspace, path, now.path);
     if let Some((path, _)) = artefacts.iter().find(|(path, _)| !matches!(claim(path), Ok(Ok(())))) {
         return Ok(Err(format!("{} is no longer its own", path.display())));
     }
     Ok(Ok(artefacts))
+}
+
+fn is_still_there(recovery: Recovery<'_>, path: &str, content: Option<Digest>) -> bool {
+    let tree = &recovery.host.tree;
+    let file = tree.absolute(path);
+    let file = tree.locate(&file);
+    let link = std::fs::read_link(&file).map(|target| target.into_os_string().into_encoded_bytes());
+    link.or_else(|_| std::fs::read(&file)).ok().map(Digest::of) == content
 }
 
 /// A recorded effect that changed no file.
@@ -161,7 +182,8 @@ impl EffectCheck<'_> {
             | Kind::Describe
             | Kind::Question
             | Kind::Tasks
-            | Kind::Check => None,
+            | Kind::Check
+            | Kind::IsNew => None,
         })
     }
 

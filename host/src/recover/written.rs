@@ -69,7 +69,9 @@ impl<'a> Written<'a> {
     pub fn disturbed(&self) -> Option<&Path> {
         let workspace = self.recovery.host.workspace.path();
         let mut outside = self.left.iter().filter(|(path, _)| !path.starts_with(workspace));
-        outside.find(|(path, left)| !holds(path, left.as_deref())).map(|(path, _)| path.as_path())
+        outside
+            .find(|(path, left)| !holds(&self.recovery.host.tree.locate(path), left.as_deref()))
+            .map(|(path, _)| path.as_path())
     }
 
     pub fn into_artefacts(self) -> Artefacts {

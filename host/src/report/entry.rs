@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    Attempt, Decision, FailureKind, InstanceReport, ModeDecision, PluginDigests, Status,
+    Attempt, Changes, Decision, FailureKind, InstanceReport, ModeDecision, PluginDigests, Status,
     TaskReport, Validation,
 };
 use crate::backend::Usage;
@@ -43,6 +43,8 @@ struct Entry<'a> {
     artefact_path: Option<&'a Path>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reused_from: Option<&'a Path>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<&'a Changes>,
     #[serde(skip_serializing_if = "Usage::is_empty")]
     usage: Usage,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -122,6 +124,7 @@ impl<'a> Entry<'a> {
             validation: instance.attempts.last().map(|attempt| attempt.validation.as_slice()),
             artefact_path: instance.artefact_path.as_deref(),
             reused_from: instance.reused_from.as_deref(),
+            changes: instance.changes.as_deref(),
             concerns: distinct(notes().flat_map(|notes| &notes.concerns).map(String::as_str)),
             denials: distinct(notes().flat_map(|notes| &notes.denials)),
             attempts: instance.attempts.iter().map(attempt_entry).collect(),

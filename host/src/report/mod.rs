@@ -1,5 +1,6 @@
 //! `report.yaml`. Its fields can be added to, but never renamed or removed.
 
+mod changes;
 mod entry;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use changes::{ChangedFile, Changes, Commit};
 
 use crate::backend::Usage;
 use crate::digest::Digest;
@@ -194,6 +197,8 @@ pub enum FailureKind {
     Blocked,
     UnresolvedRef,
     Crash,
+    /// Its changes passed, but not together with what has landed since.
+    Conflict,
 }
 
 impl fmt::Display for FailureKind {
@@ -206,7 +211,7 @@ impl fmt::Display for FailureKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
-    /// The host's one further try after a crash, which no policy is asked about.
+    /// A further try of the host's own after a crash or a conflict, which no policy is asked about.
     RunAgain,
     Retry,
     Accept,
@@ -251,6 +256,8 @@ pub struct InstanceReport {
     pub attempts: Vec<Attempt>,
     /// The workspace that its result was taken from.
     pub reused_from: Option<Arc<Path>>,
+    /// Of an isolated one.
+    pub changes: Option<Box<Changes>>,
 }
 
 #[derive(Debug, Clone, Default)]

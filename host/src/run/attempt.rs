@@ -14,6 +14,7 @@ use crate::event::Event;
 use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::history::PastAttempt;
+use crate::ids::InstancePath;
 use crate::instance::Turn;
 use crate::journal::{AttemptEnded, AttemptStarted, Entry, Line, NextAttempt};
 use crate::json::to_value;
@@ -33,16 +34,37 @@ pub struct OpenAttempt<'a> {
     started: Instant,
 }
 
+pub fn context(
+    job: &Job,
+    path: &Arc<InstancePath>,
+    prepared: &Prepared,
+    turn: Turn,
+    seed: Digest,
+) -> Context {
+    let schema = |rule: &Rule| (rule.id.validator.clone(), rule.config.to_string());
+    Context {
+        instance: Arc::clone(path),
+        number: turn.number,
+        seed,
+        tier: turn.tier,
+        feedback: turn.feedback,
+        is_recheck: false,
+        inputs: Arc::clone(&prepared.inputs),
+        schemas: prepared.rules.iter().map(schema).collect(),
+        timeout: job.timeout(),
+    }
+}
+
 impl<'a> OpenAttempt<'a> {
     /// Begins an attempt, or goes on with the one that `past` records.
     pub fn begin(
         job: &'a Arc<Job>,
         results: &Results<'_>,
         prepared: &Prepared,
-        Turn { number, tier, feedback, .. }: Turn,
+        turn: Turn,
         past: Option<&PastAttempt>,
     ) -> Result<Self, Stop> {
-        let run = job.run();
+        let (run, number, tier) = (job.run(), turn.number, &turn.tier);
         let (line, seed, recorded) = match run.history.as_ref().zip(past) {
             Some((history, past)) => {
                 (past.line, past.started.seed, Recorded::of(history, past.line))
@@ -60,17 +82,7 @@ impl<'a> OpenAttempt<'a> {
             tier: tier.clone(),
             may_use_model: job.plugins().skill.grants.allows(&Grant::Agent),
         });
-        let schema = |rule: &Rule| (rule.id.validator.clone(), rule.config.to_string());
-        let context = Arc::new(Context {
-            instance: Arc::clone(&results.path),
-            number,
-            seed,
-            tier,
-            feedback,
-            inputs: Arc::clone(&prepared.inputs),
-            schemas: prepared.rules.iter().map(schema).collect(),
-            timeout: job.timeout(),
-        });
+        let context = Arc::new(context(job, &results.path, prepared, turn, seed));
         let mut given = job.plan.results[job.index].given_to_helpers.lock().clone();
         job.plan.caller.iter().for_each(|caller| given.add_all(&caller.given));
         let concerns = prepared.concerns.iter().map(|it| run.record.portable.mask(it.clone()));
@@ -101,7 +113,8 @@ impl<'a> OpenAttempt<'a> {
             recording: Arc::clone(&self.recording),
             trace: std::mem::take(&mut self.trace),
         };
-        let response = self.job.run().executor.execute(request, self.port.clone()).await;
+        let workplace = self.job.workplace();
+        let response = self.job.write(workplace.executor.execute(request, self.port.clone())).await;
         let Response { items, judged, stop, notes, log, trace } = response;
         self.trace = trace;
         self.keep(notes, &log);
@@ -109,8 +122,12 @@ impl<'a> OpenAttempt<'a> {
     }
 
     /// Runs the skill, and then `rules`.
-    pub async fn run_skill(&mut self, rules: &[Rule]) -> Result<(Produced, Option<Judged>), Stop> {
-        let skill = self.job.plugins().skill.for_request();
+    pub async fn run_skill(
+        &mut self,
+        prepared: &Prepared,
+        rules: &[Rule],
+    ) -> Result<(Produced, Option<Judged>), Stop> {
+        let skill = prepared.narrow(&self.job.plugins().skill).for_request();
         let (mut items, judged) = self.send(First::Skill(skill), rules).await?;
         let item = items.pop().ok_or_else(|| Stop::bug("a skill's request gave no result"))?;
         Ok((self.take(item), judged))
@@ -119,6 +136,11 @@ impl<'a> OpenAttempt<'a> {
     pub fn take(&mut self, Item { produced, concerns }: Item) -> Produced {
         self.notes.absorb(Notes { concerns, ..Notes::default() });
         produced
+    }
+
+    pub fn concern(&mut self, text: String) {
+        let concerns = vec![self.job.run().record.portable.presentable(text)];
+        self.notes.absorb(Notes { concerns, ..Notes::default() });
     }
 
     pub fn keep(&mut self, notes: Notes, log: &str) {
@@ -140,6 +162,27 @@ impl<'a> OpenAttempt<'a> {
         }
     }
 
+    /// Its last line, if it ends now.
+    pub fn ending(
+        &self,
+        report: report::Attempt,
+        returned: Option<String>,
+        next: Option<NextAttempt>,
+    ) -> Result<AttemptEnded, Stop> {
+        let record = &self.job.run().record;
+        Ok(AttemptEnded {
+            attempt: self.line,
+            report: self.report(report),
+            output: returned.map(|output| record.store(output.into())).transpose()?,
+            log: self.masked_log().map(|log| record.store(log.into())).transpose()?,
+            next: next.map(|next| record.store(to_value(next))).transpose()?,
+        })
+    }
+
+    fn masked_log(&self) -> Option<String> {
+        (!self.log.is_empty()).then(|| self.job.run().record.portable.mask(self.log.clone()))
+    }
+
     pub fn end(
         self,
         results: &mut Results<'_>,
@@ -147,25 +190,18 @@ impl<'a> OpenAttempt<'a> {
         returned: Option<String>,
         next: Option<NextAttempt>,
     ) -> Result<(), Stop> {
-        let (run, report) = (self.job.run(), self.report(report));
+        let (run, mut ended) = (self.job.run(), self.ending(report, returned, next)?);
         let record = &run.record;
-        let log = (!self.log.is_empty()).then(|| record.portable.mask(self.log));
-        let report = results.add_attempt(report, log.as_deref())?;
+        ended.report = results.add_attempt(ended.report, self.masked_log().as_deref())?;
         results.ended.may_have_changed_things |= self.port.may_have_changed_things();
         run.observer.observe(Event::AttemptEnded {
             instance: results.path.to_string(),
             attempt: self.context.number,
-            errors: report.errors.clone(),
-            retrying: next.is_some(),
-            usage: report.notes.usage,
+            errors: ended.report.errors.clone(),
+            retrying: ended.next.is_some(),
+            usage: ended.report.notes.usage,
         });
-        record.append(&Entry::AttemptEnded(AttemptEnded {
-            attempt: self.line,
-            report,
-            output: returned.map(|output| record.store(output.into())).transpose()?,
-            log: log.map(|log| record.store(log.into())).transpose()?,
-            next: next.map(|next| record.store(to_value(next))).transpose()?,
-        }))?;
+        record.append(&Entry::AttemptEnded(ended))?;
         if self.trace.has_scratch {
             record.flush()?;
             record.workspace.remove_scratch(&self.context.scratch_folder());

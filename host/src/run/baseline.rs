@@ -1,5 +1,6 @@
 //! The state before a task, for validators that compare it with the state after.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,10 +11,10 @@ use crate::attempt::{First, Item, Produced, Request, Rule};
 use crate::capability::Trace;
 use crate::digest::Digest;
 use crate::halt::Stop;
+use crate::history::History;
 use crate::journal::{Baseline, Entry, Line};
 use crate::plugin::Version;
 use crate::recover::recording::Recorded;
-use crate::report::Notes;
 
 /// Gives each rule that lacks one its baseline, and syncs them before any skill runs. If one
 /// cannot be had, gives that rule and the error. `instance` is the line that they serve.
@@ -52,7 +53,8 @@ async fn obtain(
     // It stands until the instance completes. Otherwise a resume would take the damage that the
     // validator rejected for the state before.
     let earlier = run.history.as_ref().and_then(|history| {
-        let (served, earlier) = history.baseline(&lineage, &name)?;
+        let (served, earlier) =
+            history.baseline(&lineage, &name, lines_for(open, history, instance))?;
         (run.is_replay() || !served.is_completed()).then_some((&history.blobs, earlier))
     });
     let recorded = match earlier {
@@ -68,7 +70,7 @@ async fn obtain(
              earlier changes",
             rule.id.validator
         );
-        open.keep(Notes { concerns: vec![concern], ..Notes::default() }, "");
+        open.concern(concern);
     }
     let state = match recorded {
         Some(state) => state,
@@ -88,14 +90,25 @@ async fn obtain(
     Ok(Ok(state))
 }
 
+/// Where the journal may hold the attempt's baselines. Each new copy has its own.
+fn lines_for(open: &OpenAttempt<'_>, history: &History, instance: Line) -> Range<Line> {
+    if open.job.run().is_replay() {
+        let attempts = history.instance_at(instance).into_iter().flat_map(|past| &past.attempts);
+        return 0..attempts.map(|it| it.line).find(|&line| line > open.line).unwrap_or(Line::MAX);
+    }
+    open.job.workplace().owner.as_ref().map_or(0, |owner| owner.since)..Line::MAX
+}
+
 /// Its effects belong to the instance, since no later attempt repeats them.
 async fn capture(
     open: &mut OpenAttempt<'_>,
     instance: Line,
     rule: &Rule,
 ) -> Result<Result<Value, String>, Stop> {
-    let run = open.job.run();
-    let recorded = run.history.as_ref().map(|it| Recorded::of(it, instance)).unwrap_or_default();
+    let workplace = open.job.workplace();
+    // What was captured of an earlier copy is not true of this one.
+    let history = open.job.run().history.as_ref().filter(|_| !open.job.is_isolated());
+    let recorded = history.map(|it| Recorded::of(it, instance)).unwrap_or_default();
     let (port, recording) = RunPort::open(open.job, &open.context, instance, recorded);
     let request = Request {
         context: Arc::clone(&open.context),
@@ -104,7 +117,7 @@ async fn capture(
         recording,
         trace: Trace { is_live: false, ..open.trace.clone() },
     };
-    let mut response = run.executor.execute(request, port).await;
+    let mut response = workplace.executor.execute(request, port).await;
     open.trace = Trace { is_live: open.trace.is_live, ..response.trace };
     open.keep(response.notes, &response.log);
     match (response.stop, response.items.pop()) {

@@ -16,7 +16,7 @@ use crate::halt::{PauseReason, Stop};
 use crate::ids::{ChildPlanId, ErrorCode};
 use crate::journal::{self, Line};
 use crate::json::to_value;
-use crate::plan::{self, Code};
+use crate::plan::{self, Code, Plan};
 use crate::report::{Notes, PlanStatus};
 
 /// The instances are recorded under `scope`. What the caller's report needs goes to `notes`.
@@ -32,13 +32,17 @@ pub async fn run(
         let what = format_args!("child tasks may be at most {} deep", depth - 1);
         return Err(Problem::limit(what, "child_depth").into());
     }
-    let inheritance = Inheritance { grants: run.host.tree.grants(permissions), tier };
+    let workplace = job.workplace();
+    let inheritance = Inheritance { grants: workplace.host.tree.grants(permissions), tier };
     let checked = check::children::to_run(&plan, &run.project, &inheritance, run.is_replay()).await;
     let (plan, plugins) = checked.map_err(|refused| refusal(refused, notes))?;
-    take_work_tree(run, &plugins).await?;
+    if workplace.host.tree.copy().is_none() {
+        take_work_tree(run, &plan, &plugins).await?;
+    }
 
     let id = ChildPlanId { caller: Arc::clone(&attempt.instance), attempt: attempt.number, call };
-    let caller = Caller { id: id.into(), scope, depth, job: Arc::clone(job), inheritance, given };
+    let caller =
+        Caller { id: id.into(), scope, depth, job: Arc::clone(job), workplace, inheritance, given };
     let drive = job.plan.drive;
     let (running, lane) = RunningPlan::new(Arc::clone(run), (plan, plugins), Some(caller), drive);
     // A task of its own keeps the children off the caller's stack and CPU time. The set ends them
@@ -74,11 +78,12 @@ fn refusal(Refused { errors, denials }: Refused, notes: &mut Notes) -> Problem {
 }
 
 /// Child tasks are not known before the run begins, so a refusal pauses it.
-async fn take_work_tree(run: &Run, plugins: &[TaskPlugins]) -> Result<(), Stop> {
+async fn take_work_tree(run: &Run, plan: &Plan, plugins: &[TaskPlugins]) -> Result<(), Stop> {
     if run.is_replay() || run.work_tree.is_held() {
         return Ok(());
     }
-    let taken = run.work_tree.take_if_needed(&run.project, &Vec::from_iter(plugins), None).await;
+    let taken =
+        run.work_tree.take_if_needed(&run.project, plan.tasks.iter().zip(plugins), None).await;
     taken.map_err(|error| Stop::pause(PauseReason::WorkTreeBusy, format!("{error:#}")))?;
     run.work_tree.sign(run.record.workspace.path(), &*run.observer);
     Ok(())

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::expand::Expansion;
 use super::instance::LiveInstance;
-use super::item::Item;
 use super::job::Job;
 use super::results::Ended;
 use super::source;
@@ -24,24 +23,27 @@ pub async fn execute(job: &Arc<Job>, expansion: &Expansion, number: usize) -> Ve
     let member = |&position: &usize| {
         let item = &expansion.items[position];
         let path = job.plan.path(job.index, item.value.as_ref().map(|_| position), &item.key);
-        (item, LiveInstance::new(job, path))
+        LiveInstance::new(job, path, item)
     };
     let mut members: Vec<_> = positions.iter().map(member).collect();
-    let result = match key.filter(|_| job.plugins().skill.plugin.component.runs_bundles()) {
-        Some(key) => Box::pin(together(job, expansion, key, &mut members)).await,
-        None => in_order(job, expansion, &mut members).await,
-    };
-    let ended = members.into_iter().map(|(_, live)| live.into_ended(result.clone().err()));
+    // One call has one tree, and one set of grants.
+    let differ = job.task().is_isolated || !job.task().allow_refs.is_empty();
+    let result =
+        match key.filter(|_| job.plugins().skill.plugin.component.runs_bundles() && !differ) {
+            Some(key) => Box::pin(together(job, expansion, key, &mut members)).await,
+            None => in_order(job, expansion, &mut members).await,
+        };
+    let ended = members.into_iter().map(|live| live.into_ended(result.clone().err()));
     positions.iter().copied().zip(ended).collect()
 }
 
 async fn in_order(
     job: &Job,
     expansion: &Expansion,
-    members: &mut [(&Item, LiveInstance<'_>)],
+    members: &mut [LiveInstance<'_>],
 ) -> Result<(), Stop> {
-    for (item, live) in members {
-        source::open(live, expansion, item).await?;
+    for live in members {
+        source::open(live, expansion).await?;
         while let Some(turn) = live.turn.take() {
             let event = match live.take_turn(turn).await? {
                 Some(known) => known,
@@ -61,17 +63,15 @@ async fn together(
     job: &Job,
     expansion: &Expansion,
     key: &str,
-    members: &mut [(&Item, LiveInstance<'_>)],
+    members: &mut [LiveInstance<'_>],
 ) -> Result<(), Stop> {
-    for (item, live) in members.iter_mut() {
-        source::open(live, expansion, item).await?;
+    for live in members.iter_mut() {
+        source::open(live, expansion).await?;
     }
     // A policy may have moved some items to another tier, and one call has one tier.
-    while let Some(tier) =
-        members.iter().find_map(|(_, live)| Some(live.turn.as_ref()?.tier.clone()))
-    {
+    while let Some(tier) = members.iter().find_map(|live| Some(live.turn.as_ref()?.tier.clone())) {
         let mut round = Vec::new();
-        for (_, live) in members.iter_mut() {
+        for live in members.iter_mut() {
             let Some(turn) = live.turn.take_if(|turn| turn.tier == tier) else { continue };
             match live.take_turn(turn).await? {
                 Some(known) => live.tell(known).await?,

@@ -47,6 +47,7 @@ pub async fn apply(
         seed,
         tier: job.plugins().tier.clone(),
         feedback: None,
+        is_recheck: false,
         inputs: Arc::new("{}".into()),
         schemas: Vec::new(),
         timeout: job.timeout(),
@@ -55,9 +56,19 @@ pub async fn apply(
     let mut is_live = false;
     loop {
         let trace = Trace { is_live, ..Trace::default() };
-        let attempt =
-            Attempt::start(&run.host, port.clone(), context.clone(), recording.clone(), trace);
-        let call = Arc::new(Call::new(&attempt, &plugin.plugin, grants.clone(), id_of(seed)));
+        let attempt = Attempt::start(
+            &job.workplace().host,
+            port.clone(),
+            context.clone(),
+            recording.clone(),
+            trace,
+        );
+        let call = Arc::new(Call::new(
+            &attempt,
+            &plugin.plugin,
+            attempt.host.tree.grants(grants.permissions()),
+            id_of(seed),
+        ));
         let answer = plugin.component.apply(&call, &value, argument.as_deref()).await;
         job.plan.results[job.index].given_to_helpers.lock().add_all(&attempt.trace.lock().given);
         let result = match answer {

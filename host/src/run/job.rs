@@ -8,14 +8,20 @@ use tokio::sync::oneshot;
 
 use super::running_plan::{LaneRequest, RunningPlan};
 use super::slots::{Priority, Slot};
-use super::state::Run;
+use super::state::{Mode, Run};
+use super::workplace::Workplace;
 use crate::check::TaskPlugins;
+use crate::landing::Pass;
 use crate::plan::{Task, TaskIndex};
 
 pub struct Job {
     pub plan: Arc<RunningPlan>,
     pub index: TaskIndex,
     slot: Mutex<Option<Slot>>,
+    /// The copy of the instance that it is running, if that is isolated.
+    pub copy: Mutex<Option<Arc<Workplace>>>,
+    /// Held while an attempt may write to files that others copy, or land in.
+    writing: Mutex<Option<Pass>>,
     is_inline: bool,
     /// Its own, and those of its child tasks.
     open_questions: tokio::sync::Mutex<usize>,
@@ -29,7 +35,15 @@ impl Job {
         is_inline: bool,
     ) -> Arc<Self> {
         let (plan, slot) = (Arc::clone(plan), Mutex::new(Some(slot)));
-        Arc::new(Self { plan, index, slot, is_inline, open_questions: 0.into() })
+        Arc::new(Self {
+            plan,
+            index,
+            slot,
+            copy: Mutex::default(),
+            writing: Mutex::default(),
+            is_inline,
+            open_questions: 0.into(),
+        })
     }
 
     pub fn run(&self) -> &Run {
@@ -48,14 +62,55 @@ impl Job {
         self.task().timeout.unwrap_or(self.plugins().skill.plugin.limits.timeout.0)
     }
 
-    /// Lets another job have its slot meanwhile.
+    /// A replay and a forecast change nothing, and so need no copy.
+    pub fn is_isolated(&self) -> bool {
+        self.task().is_isolated && self.run().mode == Mode::Live
+    }
+
+    pub fn workplace(&self) -> Arc<Workplace> {
+        self.copy.lock().clone().unwrap_or_else(|| Arc::clone(self.plan.workplace()))
+    }
+
+    /// Lets another job have its slot meanwhile, and lets others copy and land. Otherwise an
+    /// isolated child task would wait for its own caller.
     pub async fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
-        let slot = self.slot.lock().take();
-        drop(slot);
+        drop(self.slot.lock().take());
+        let was_writing = self.writing.lock().take().is_some();
         let result = work.await;
+        if was_writing {
+            let pass = self.workplace().target.gate.write().await;
+            *self.writing.lock() = Some(pass);
+        }
+        self.take_slot().await;
+        result
+    }
+
+    /// For work that is done for it while it [waits](Self::wait_for).
+    pub async fn with_slot<T>(&self, work: impl Future<Output = T>) -> T {
+        self.take_slot().await;
+        let result = work.await;
+        drop(self.slot.lock().take());
+        result
+    }
+
+    /// Does an attempt's `work` while nothing is copied from its workplace, or lands there.
+    pub async fn write<T>(&self, work: impl Future<Output = T>) -> T {
+        if self.plugins().may_write {
+            let workplace = self.workplace();
+            let pass = match workplace.target.gate.try_write() {
+                Some(pass) => pass,
+                None => Box::pin(self.wait_for(workplace.target.gate.write())).await,
+            };
+            *self.writing.lock() = Some(pass);
+        }
+        let result = work.await;
+        drop(self.writing.lock().take());
+        result
+    }
+
+    async fn take_slot(&self) {
         let slot = self.run().slots.take(Priority::Begun).await;
         *self.slot.lock() = Some(slot);
-        result
     }
 
     /// Also lets other inline tasks run meanwhile, in its plan and in those of its callers.

@@ -6,17 +6,19 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use serde_json::Value;
 
+use super::branch::{self, OnBranch};
 use super::budget::Budget;
 use super::conclusion::{Conclusion, Heading, conclude};
 use super::driver::drive;
 use super::running_plan::{Finished, RunningPlan};
 use super::slots::Slots;
-use super::start::{amend, record_start};
+use super::start::{amend, record_start, settle};
 use super::state::{Gathered, Mode, Run};
 use super::task_end::skipped;
 use super::work_tree::WorkTree;
-use crate::attempt::{Executor, Worker};
-use crate::capability::{Host, View};
+use super::workplace::{Route, Workplace, direct};
+use crate::attempt::Worker;
+use crate::capability::View;
 use crate::check::{self, CALL_TASK, Checked, TaskPlugins};
 use crate::event::{Event, Observer, Silent};
 use crate::grant::Grants;
@@ -24,22 +26,17 @@ use crate::halt::Halt;
 use crate::history::History;
 use crate::ids::SkipCause;
 use crate::journal::{self, Answered, Flags, Journal, Record};
-use crate::plan::{Plan, Problem};
+use crate::landing::Target;
+use crate::plan::{Plan, Problem, Task};
 use crate::project::{Machine, Project, own_runs};
 use crate::recover::replay;
 use crate::recover::reuse::Reused;
 use crate::report::{self, PlanStatus, TaskReport};
+use crate::tree::Tree;
 use crate::workspace::{Claims, Workspace};
 
 /// How much cheap work a power cut may lose.
 const SYNC_INTERVAL: Duration = Duration::from_millis(500);
-
-/// How requests reach a worker.
-pub type Route = fn(Worker) -> Arc<dyn Executor>;
-
-pub fn direct(worker: Worker) -> Arc<dyn Executor> {
-    Arc::new(worker)
-}
 
 /// What a launch starts from, besides its plan.
 pub struct Launch<'a> {
@@ -74,38 +71,91 @@ impl<'a> Launch<'a> {
         Self { machine, flags, workspace, intent, observer, halt, route: direct }
     }
 
-    pub async fn run(mut self, checked: Checked) -> anyhow::Result<Conclusion> {
+    pub async fn run(self, checked: Checked) -> anyhow::Result<Conclusion> {
         let Checked { plan, text, file, project, plugins, problems, reused, .. } = checked;
-        let (machine, selected) = (self.machine, plugins.as_deref().unwrap_or_default());
-        self.flags.reuse = reused.as_ref().map(|reused| reused.path.clone());
-        let work_tree = WorkTree::of(machine, &project);
-        if let Err(refusal) = self.take(&work_tree, &project, &plan, selected).await {
-            if matches!(self.intent, Intent::Run) {
-                self.workspace.discard();
-            }
-            return Err(refusal);
-        }
+        let Self { machine, mut flags, workspace, intent, observer, halt, route } = self;
+        flags.reuse = reused.as_ref().map(|reused| reused.path.clone());
         // The workspaces of the other intents are thrown away.
-        let (is_kept, answers) = match &mut self.intent {
-            Intent::Run => (true, Vec::new()),
-            Intent::Resume(_, answers) => (true, std::mem::take(answers)),
-            Intent::Forecast | Intent::Import | Intent::Replay(_) => (false, Vec::new()),
+        let is_kept = matches!(intent, Intent::Run | Intent::Resume(..));
+        let (mode, history, answers) = match intent {
+            Intent::Run | Intent::Import => (Mode::Live, None, Vec::new()),
+            Intent::Resume(history, answers) => (Mode::Live, Some(history), answers),
+            Intent::Forecast => (Mode::Forecast, None, Vec::new()),
+            Intent::Replay(history) => (Mode::Replay, Some(history), Vec::new()),
         };
+        let (workspace, work_tree) = (Arc::new(workspace), WorkTree::of(machine, &project));
+        let (mut host, mut on_branch) = (project.host(machine, &workspace), None);
+        if let Some(plugins) = plugins.as_ref().filter(|_| is_kept) {
+            let tasks = plan.tasks.iter().zip(plugins).filter(|(task, _)| flags.selects(&task.id));
+            let claimed =
+                claim(&host.tree, &work_tree, &project, &flags, tasks.collect(), history.as_ref())
+                    .await;
+            if claimed.is_err() && history.is_none() {
+                host.tree.remove_copies(false).await;
+                workspace.discard();
+            }
+            on_branch = claimed?;
+        }
         if is_kept {
-            own_runs::remember(machine, self.workspace.path(), &project.root, &self.flags);
+            own_runs::remember(machine, workspace.path(), &project.root, &flags);
         }
         // Whoever asked an earlier launch to stop asks again if they still mean it.
-        self.workspace.take_cancel();
+        workspace.take_cancel();
 
-        let mut run = self.assemble(project, work_tree, reused.map(Reused::new))?;
-        run.is_imported = file.as_deref().is_some_and(check::is_markdown);
-        for (task, plugins) in plan.tasks.iter().zip(selected) {
+        let has_lost_copy = on_branch.as_ref().is_some_and(|it| !it.is_kept);
+        let branch = on_branch.map(|OnBranch { tree, branch, .. }| {
+            host = host.in_tree(tree);
+            branch
+        });
+        let continued = history.as_ref().filter(|_| mode == Mode::Live);
+        let journal = open_journal(&workspace, history.as_ref(), continued.is_some())?;
+        let (host, spent) = (Arc::new(host), continued.map(|it| it.spent).unwrap_or_default());
+        let record =
+            Arc::new(Record { workspace, journal, portable: Arc::clone(&host.portable), halt });
+        let workplace = Workplace {
+            executor: route(Worker {
+                host: Arc::clone(&host),
+                plugins: Arc::clone(&project.plugins),
+            }),
+            target: Target::new(
+                host.tree.clone(),
+                branch.is_some().then(branch::owner),
+                branch,
+                Arc::clone(&record),
+            ),
+            host,
+            owner: None,
+        };
+        let mut run = Run {
+            workplace: workplace.into(),
+            budget: Budget::new(flags.budget_tokens, flags.budget_usd, spent),
+            slots: Slots::new(
+                flags.jobs.map_or(project.config.jobs, usize::from),
+                project.config.limits.child_depth,
+            ),
+            claims: Claims::new(history.is_some()),
+            gathered: Gathered::default(),
+            is_imported: file.as_deref().is_some_and(check::is_markdown),
+            reused: reused.map(Reused::new),
+            project,
+            flags,
+            mode,
+            observer,
+            record,
+            route,
+            history,
+            work_tree,
+        };
+        for (task, plugins) in plan.tasks.iter().zip(plugins.iter().flatten()) {
             run.claims.reserve(&task.id, &plugins.extension, task.foreach.is_some());
         }
         let view = users_view(&run);
         view.hide_granted_secrets();
-        let amendments =
-            if is_kept { amend(&mut run, machine, &view, answers)? } else { Vec::new() };
+        let mut amendments = Vec::new();
+        if is_kept {
+            amendments = settle(&mut run, has_lost_copy).await?;
+            amendments.extend(amend(&mut run, machine, &view, answers)?);
+        }
         // A fault of the disk has paused the run, and the report says so if it can be written.
         _ = record_start(&run, machine, (&plan, text), file.as_deref(), &amendments);
         // Once this run has signed, only the journal knows that another came between.
@@ -127,75 +177,47 @@ impl<'a> Launch<'a> {
         if is_kept {
             _ = run.gathered.used_files.record(run.recovery(), &view, run.history.as_ref());
         }
-        Ok(conclude(&run, &heading, finished, last_output))
+        let conclusion = conclude(&run, &heading, finished, last_output);
+        run.workplace.host.tree.remove_copies(conclusion.status == PlanStatus::Paused).await;
+        Ok(conclusion)
     }
+}
 
-    /// Takes the work tree, if this launch will run a plugin that needs it to itself.
-    async fn take(
-        &self,
-        work_tree: &WorkTree,
-        project: &Project,
-        plan: &Plan,
-        plugins: &[TaskPlugins],
-    ) -> anyhow::Result<()> {
-        let history = match &self.intent {
-            // `validate` only looks, and may be called by a run that holds the work tree.
-            Intent::Run if !self.flags.only_own_validators => None,
-            Intent::Resume(history, _) => Some(history),
-            _ => return Ok(()),
-        };
-        let selected = plan.ids().zip(plugins).filter(|(id, _)| self.flags.selects(id));
-        let selected: Vec<_> = selected.map(|(_, plugins)| plugins).collect();
-        work_tree.take_if_needed(project, &selected, history).await
+/// Takes or makes what the run will work in. So what would fail there fails before any task.
+async fn claim(
+    tree: &Tree,
+    work_tree: &WorkTree,
+    project: &Project,
+    flags: &Flags,
+    tasks: Vec<(&Task, &TaskPlugins)>,
+    history: Option<&History>,
+) -> anyhow::Result<Option<OnBranch>> {
+    if let Some(name) = &flags.branch {
+        return branch::open(tree, name, history).await.map(Some);
     }
-
-    fn assemble(
-        self,
-        project: Project,
-        work_tree: WorkTree,
-        reused: Option<Reused>,
-    ) -> anyhow::Result<Run> {
-        let Self { machine, flags, workspace, intent, observer, halt, route } = self;
-        let (mode, history) = match intent {
-            Intent::Run | Intent::Import => (Mode::Live, None),
-            Intent::Resume(history, _) => (Mode::Live, Some(history)),
-            Intent::Forecast => (Mode::Forecast, None),
-            Intent::Replay(history) => (Mode::Replay, Some(history)),
-        };
-        let continued = history.as_ref().filter(|_| mode == Mode::Live);
-        // A replay writes a new file, but numbers its lines after the recorded ones.
-        let end = history.as_ref().map(|history| history.end).unwrap_or_default();
-        let end = journal::End { bytes: continued.map_or(0, |_| end.bytes), ..end };
-        let unwritable = || format!("cannot write to {}", workspace.path().display());
-        let journal = Journal::open(&workspace, end).with_context(unwritable)?;
-        continued.map(|history| journal.blobs.adopt(&history.blobs)).transpose()?;
-
-        let workspace = Arc::new(workspace);
-        let host: Arc<Host> = project.host(machine, &workspace).into();
-        let spent = continued.map(|history| history.spent).unwrap_or_default();
-        let jobs = flags.jobs.map_or(project.config.jobs, usize::from);
-        Ok(Run {
-            record: Record { workspace, journal, portable: Arc::clone(&host.portable), halt }
-                .into(),
-            executor: route(Worker {
-                host: Arc::clone(&host),
-                plugins: Arc::clone(&project.plugins),
-            }),
-            budget: Budget::new(flags.budget_tokens, flags.budget_usd, spent),
-            slots: Slots::new(jobs, project.config.limits.child_depth),
-            claims: Claims::new(history.is_some()),
-            gathered: Gathered::default(),
-            is_imported: false,
-            project,
-            flags,
-            mode,
-            observer,
-            host,
-            history,
-            reused,
-            work_tree,
-        })
+    if tasks.iter().any(|(task, _)| task.is_isolated) {
+        let settled = tree.with(|place| place.pool.project.require_settled()).await;
+        settled.context("cannot isolate tasks")?;
     }
+    // `validate` only looks, and may be called by a run that holds the work tree.
+    if !flags.only_own_validators {
+        work_tree.take_if_needed(project, tasks, history).await?;
+    }
+    Ok(None)
+}
+
+fn open_journal(
+    workspace: &Workspace,
+    history: Option<&History>,
+    is_continued: bool,
+) -> anyhow::Result<Journal> {
+    // A replay writes a new file, but numbers its lines after the recorded ones.
+    let end = history.map(|history| history.end).unwrap_or_default();
+    let end = journal::End { bytes: if is_continued { end.bytes } else { 0 }, ..end };
+    let unwritable = || format!("cannot write to {}", workspace.path().display());
+    let journal = Journal::open(workspace, end).with_context(unwritable)?;
+    history.filter(|_| is_continued).map(|it| journal.blobs.adopt(&it.blobs)).transpose()?;
+    Ok(journal)
 }
 
 /// Gives how the plan ended, and its last task's output.
@@ -222,7 +244,8 @@ async fn run_plan(
             Err(_) => _ = record.sync().await,
         }
     };
-    run.host.tree.close().await;
+    run.workplace.target.idle().await;
+    run.workplace.host.tree.close().await;
     if let Some(what) = record.halt.bug() {
         _ = record.sync().await;
         bail!("planbox has a bug: {what}. Please report it. Finished work is kept for a resume");
@@ -234,9 +257,14 @@ async fn run_plan(
 }
 
 /// The files as the user's own grants show them.
-fn users_view(Run { project, host, .. }: &Run) -> View {
-    let grants = Grants::new(Arc::clone(&project.scope), project.config.allow.clone(), &[]);
-    View::without_scratch(host, grants, None, &project.config.limits)
+fn users_view(Run { project, workplace, .. }: &Run) -> View {
+    let given = Grants::new(Arc::clone(&project.scope), project.config.allow.clone(), &[]);
+    View::without_scratch(
+        &workplace.host,
+        workplace.host.tree.grants(given.permissions()),
+        None,
+        &project.config.limits,
+    )
 }
 
 /// The ending of a plan that the checks refused.

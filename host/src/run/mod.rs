@@ -2,9 +2,12 @@
 //!
 //! A *launch* is one `run` or `resume`. A *job* is what holds one slot: an instance, or a bundle.
 
+mod accept;
+mod allow;
 mod attempt;
 mod audit;
 mod baseline;
+mod branch;
 mod budget;
 mod children;
 mod conclusion;
@@ -15,15 +18,18 @@ mod gate;
 mod helper;
 mod inputs;
 mod instance;
+mod isolation;
 mod item;
 mod job;
 mod launch;
 mod policy;
 mod port;
 mod prepare;
+mod recheck;
 mod replay;
 mod resolve;
 mod results;
+mod review;
 mod running_plan;
 mod slots;
 mod source;
@@ -31,6 +37,8 @@ mod start;
 mod state;
 mod task_end;
 mod work_tree;
+mod workplace;
 
 pub use conclusion::Conclusion;
-pub use launch::{Intent, Launch, Route, direct};
+pub use launch::{Intent, Launch};
+pub use workplace::{Route, direct};

@@ -25,7 +25,7 @@ pub async fn consult(
     Consultation { rule, source, rejection, output, retries_used }: Consultation,
 ) -> Result<Event, Stop> {
     let job = open.job;
-    let Granted { plugin, grants } = job.plugins().policy(rule);
+    let Granted { plugin, grants } = prepared.narrow(job.plugins().policy(rule));
     let config = prepared.policies.get(rule.map_or(0, |rule| rule + 1));
     let config = config.ok_or_else(|| Stop::bug("a policy has no configuration"))?.to_string();
     let failure = Failure {
@@ -37,10 +37,12 @@ pub async fn consult(
         details: json!({ "output": output, "denials": open.notes.denials }).to_string(),
     };
     let (context, recording) = (Arc::clone(&open.context), Arc::clone(&open.recording));
+    let host = Arc::clone(&job.workplace().host);
     let trace = std::mem::take(&mut open.trace);
-    let attempt = Attempt::start(&job.run().host, open.port.clone(), context, recording, trace);
+    let attempt = Attempt::start(&host, open.port.clone(), context, recording, trace);
     let id = CallId::Policy(rule.map(|rule| job.plugins().rules[rule].clone()));
-    let call = Arc::new(Call::new(&attempt, &plugin.plugin, grants.clone(), id));
+    let call =
+        Arc::new(Call::new(&attempt, &plugin.plugin, host.tree.grants(grants.permissions()), id));
 
     let decided = plugin.component.decide(&call, &failure, &config).await;
     let ruling = ruling(&call, decided, &failure.errors);
@@ -70,10 +72,11 @@ fn ruling(
 fn retry(call: &Call, changes: String) -> Ruling {
     let clip = |text: Option<String>, bytes| text.map(|text| text::clip(&text, bytes).into_owned());
     match serde_json::from_str(&call.without_given_secrets(changes).0) {
-        Ok(NextAttempt { feedback, tier, delay_ms }) => Ruling::Retry(NextAttempt {
+        Ok(NextAttempt { feedback, tier, delay_ms, fresh }) => Ruling::Retry(NextAttempt {
             feedback: clip(feedback, MAX_FEEDBACK_BYTES),
             tier: clip(tier, MAX_MESSAGE_BYTES),
             delay_ms,
+            fresh,
         }),
         Err(error) => Ruling::Broken(format!(
             "`{}` asked for a retry that is not valid: {error}",

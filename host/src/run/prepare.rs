@@ -5,12 +5,16 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::allow;
 use super::expand::Expansion;
+use super::inputs::SharedInputs;
 use super::item::Item;
 use super::job::Job;
 use super::resolve::{Resolver, Unresolved};
 use crate::attempt::Rule;
+use crate::check::Granted;
 use crate::digest::Digest;
+use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::ids::InstancePath;
 use crate::journal::{InstanceStarted, Stored};
@@ -31,6 +35,15 @@ pub struct Prepared {
     pub watched: Vec<String>,
     /// For each attempt's report.
     pub concerns: Vec<String>,
+    /// The task's `allow`, if that holds refs.
+    pub allow: Option<Arc<[Grant]>>,
+}
+
+impl Prepared {
+    /// What the plugin may do for this instance.
+    pub fn narrow(&self, granted: &Granted) -> Granted {
+        granted.clone().within(self.allow.as_ref())
+    }
 }
 
 struct Resolved {
@@ -49,7 +62,7 @@ pub async fn prepare(
 ) -> Result<(Prepared, InstanceStarted), Stop> {
     let resolved = match expansion.unresolved.clone() {
         Some(why) => Err(Unresolved::Ref(why)),
-        None => resolve(Resolver { job, path, item: Some(item) }, expansion).await,
+        None => resolve(Resolver { job, path, item: Some(item) }, &expansion.shared_inputs).await,
     };
     let (task, portable) = (job.task(), &job.run().record.portable);
     let (prepared, inputs, validators) = match resolved {
@@ -87,20 +100,33 @@ pub async fn prepare(
     Ok((prepared, started))
 }
 
-async fn resolve(resolver: Resolver<'_>, expansion: &Expansion) -> Result<Resolved, Unresolved> {
+/// For an instance whose copy has a path of its own, which `${project_root}` must give.
+pub async fn prepare_again(
+    job: &Arc<Job>,
+    path: &Arc<InstancePath>,
+    item: &Item,
+) -> Result<Prepared, Unresolved> {
+    Ok(resolve(Resolver { job, path, item: Some(item) }, &SharedInputs::default()).await?.prepared)
+}
+
+async fn resolve(resolver: Resolver<'_>, shared: &SharedInputs) -> Result<Resolved, Unresolved> {
     let (task, plugins) = (resolver.job.task(), resolver.job.plugins());
-    let inputs = resolver.inputs(&expansion.shared_inputs).await?;
+    let inputs = resolver.inputs(shared).await?;
     let mut prepared =
         Prepared { inputs: inputs.json, concerns: inputs.concerns, ..Prepared::default() };
+    if !task.allow_refs.is_empty() {
+        prepared.allow = Some(Box::pin(allow::resolve(&resolver)).await?);
+    }
     let mut validators = Vec::new();
     for (position, rule) in task.rules.iter().enumerate() {
         let mut config = resolver.template(&rule.validator.config).await?;
         validators.push(config.clone());
         // A plan may give the baseline itself. Like a captured one, it is for the validator alone.
         let baseline = config.as_object_mut().and_then(|fields| fields.shift_remove("baseline"));
+        let validator = prepared.narrow(&plugins.validators[position]).for_request();
         prepared.rules.push(Rule {
             id: plugins.rules[position].clone(),
-            validator: plugins.validators[position].for_request(),
+            validator,
             baseline: baseline.map(|state| state.to_string()),
             config,
         });

@@ -29,6 +29,8 @@ pub async fn replay(
     if let Some(message) = &changed_input {
         run.find(Finding { line: past.line, ..Finding::difference(&name, message) });
     }
+    // Without their baselines, since an attempt in a new copy has its own.
+    let rules = live.prepared.rules.clone();
     for (number, (attempt, ended)) in (1..).zip(past.finished_attempts()) {
         let found =
             replay_attempt(live, history, (attempt, ended), changed_input.is_none()).await?;
@@ -37,6 +39,7 @@ pub async fn replay(
             run.find(Finding { kind, line, instance, attempt: Some(number), message });
         }
         live.attempt = None;
+        live.prepared.rules.clone_from(&rules);
         live.take_recorded(history, attempt)?;
     }
     live.results.adopt(history, past, past.ended.as_ref().ok_or(Stop::Unanswered)?)
@@ -73,16 +76,21 @@ async fn replay_attempt(
     if let Some(why) = replay::obstacle(history, past) {
         found.push((NotReplayable, why.to_owned()));
     } else if is_comparable {
-        let difference = match live.open_attempt()?.run_skill(&[]).await {
-            Ok((produced, _)) => replay::output_difference(recovery, &recorded, produced),
+        let difference = match live.run_skill_alone().await {
+            Ok(produced) => replay::output_difference(recovery, &recorded, produced),
             Err(Stop::Diverged(why)) => Some(why),
             Err(stop) => return Err(stop),
         };
         found.extend(difference.map(|message| (Difference, message)));
     }
 
+    // A replay has no copy, so it cannot tell what the host made of the changes.
+    if ended.was_refused() {
+        return Ok(found);
+    }
+    let is_whole = ended.report.failure != Some(report::FailureKind::Conflict);
     let (changes, diverged) = match judge(live, &mut machine, recorded).await {
-        Ok(report) => (replay::verdict_changes(&ended.report, &report, true), None),
+        Ok(report) => (replay::verdict_changes(&ended.report, &report, is_whole), None),
         Err(Stop::Diverged(why)) => {
             (replay::verdict_changes(&ended.report, machine.report(), false), Some(why))
         }

@@ -106,7 +106,7 @@ impl Resolver<'_> {
         }
     }
 
-    async fn value(&self, found: &Ref) -> Result<Value, Unresolved> {
+    pub async fn value(&self, found: &Ref) -> Result<Value, Unresolved> {
         let mut value = self.operand(&found.head).map_err(|why| unresolved(found, why))?;
         for call in &found.calls {
             let argument =
@@ -128,8 +128,10 @@ impl Resolver<'_> {
             Operand::Path(path) => path,
         };
         match (root, &fields[..]) {
-            (Root::Workspace, _) => text(&running.run.host.workspace.path().to_string_lossy()),
-            (Root::ProjectRoot, _) => text(&running.run.host.tree.root().to_string_lossy()),
+            (Root::Workspace, _) => text(&running.run.record.workspace.path().to_string_lossy()),
+            (Root::ProjectRoot, _) => {
+                text(&self.job.workplace().host.tree.root().to_string_lossy())
+            }
             (Root::Task(task), _) => running.read_task(*task, fields),
             (Root::Item, _) => {
                 let item = self.item.and_then(|item| item.value.as_ref());

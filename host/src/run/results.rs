@@ -11,7 +11,7 @@ use crate::event::Event;
 use crate::halt::Stop;
 use crate::history::{History, PastAttempt, PastInstance};
 use crate::ids::InstancePath;
-use crate::journal::{Entry, InstanceEnded, InstanceStarted, Line, read_json};
+use crate::journal::{Entry, InstanceEnded, InstanceStarted, LandedFiles, Line, read_json};
 use crate::json::into_text;
 use crate::plan::Output;
 use crate::report::{self, Decision, InstanceReport, Status};
@@ -36,11 +36,12 @@ pub struct Results<'a> {
     job: &'a Job,
     pub path: Arc<InstancePath>,
     pub ended: Ended,
+    landed_files: LandedFiles,
 }
 
 impl<'a> Results<'a> {
     pub fn new(job: &'a Job, path: InstancePath) -> Self {
-        Self { job, path: path.into(), ended: Ended::default() }
+        Self { job, path: path.into(), ended: Ended::default(), landed_files: LandedFiles::new() }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -77,21 +78,33 @@ impl<'a> Results<'a> {
     }
 
     /// Writes the outputs, and only then records that the instance has completed.
-    pub fn complete(
-        &mut self,
-        attempt::Output { text, parsed }: attempt::Output,
-    ) -> Result<(), Stop> {
+    pub fn complete(&mut self, output: &attempt::Output) -> Result<(), Stop> {
+        let (ending, parsed) = self.completion(output)?;
+        self.place_outputs(&output.text, parsed)?;
+        self.record_ending(ending)
+    }
+
+    /// Its last line if it completes now, and the value that a validator parsed.
+    pub fn completion(
+        &self,
+        output: &attempt::Output,
+    ) -> Result<(InstanceEnded, Option<Value>), Stop> {
         let record = &self.job.run().record;
-        let parsed = parsed.map(|json| read_json::<Value>(json.as_bytes())).transpose();
+        let parsed =
+            output.parsed.as_ref().map(|json| read_json::<Value>(json.as_bytes())).transpose();
         let parsed =
             parsed.map_err(|error| Stop::bug(format!("a parsed value is no JSON: {error}")))?;
         let ending = InstanceEnded {
             parsed: parsed.clone().map(|parsed| record.store(parsed)).transpose()?,
-            output: Some(record.store(text.as_str().into())?),
+            output: Some(record.store(output.text.as_str().into())?),
             ..self.ending(Status::Completed, None)?
         };
-        self.place_outputs(&text, parsed)?;
-        self.record_ending(ending)
+        Ok((ending, parsed))
+    }
+
+    /// Takes from the ending that a landing has recorded what has landed.
+    pub fn take_landed(&mut self, ending: InstanceEnded) {
+        (self.ended.report.changes, self.landed_files) = (ending.changes, ending.landed_files);
     }
 
     /// Ends it with no output.
@@ -105,7 +118,19 @@ impl<'a> Results<'a> {
     /// As of now, and with no output.
     pub fn ending(&self, status: Status, reason: Option<String>) -> Result<InstanceEnded, Stop> {
         let (instance, at) = (self.line()?, report::now());
-        Ok(InstanceEnded { instance, at, status, reason, output: None, parsed: None, files: None })
+        let (changes, landed_files) =
+            (self.ended.report.changes.clone(), self.landed_files.clone());
+        Ok(InstanceEnded {
+            instance,
+            at,
+            status,
+            reason,
+            output: None,
+            parsed: None,
+            files: None,
+            changes,
+            landed_files,
+        })
     }
 
     pub fn record_ending(&mut self, ending: InstanceEnded) -> Result<(), Stop> {
@@ -186,6 +211,7 @@ impl<'a> Results<'a> {
         let report = &mut self.ended.report;
         (report.status, report.finished_at) = (ending.status, Some(ending.at));
         report.reason.clone_from(&ending.reason);
+        report.changes.clone_from(&ending.changes);
         self.ended.is_by_user = ending.is_by_user();
     }
 
@@ -212,7 +238,7 @@ impl<'a> Results<'a> {
 
     fn tell_of_moved_paths(&self, output: &str) {
         let run = self.job.run();
-        if output.contains(&*run.host.tree.root().to_string_lossy())
+        if output.contains(&*run.workplace.host.tree.root().to_string_lossy())
             && run.record.workspace.holds_other_than(&self.artefact(), output.as_bytes())
         {
             run.notice(format!(

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::job::Job;
 use super::state::Run;
+use super::workplace::Workplace;
 use crate::capability::Given;
 use crate::check::{Inheritance, TaskPlugins};
 use crate::halt::Stop;
@@ -70,6 +71,7 @@ pub struct Caller {
     pub scope: Line,
     pub depth: usize,
     pub job: Arc<Job>,
+    pub workplace: Arc<Workplace>,
     pub inheritance: Inheritance,
     pub given: Given,
 }
@@ -100,6 +102,10 @@ impl RunningPlan {
 
     pub fn scope(&self) -> Option<Line> {
         self.caller.as_ref().map(|caller| caller.scope)
+    }
+
+    pub fn workplace(&self) -> &Arc<Workplace> {
+        self.caller.as_ref().map_or(&self.run.workplace, |caller| &caller.workplace)
     }
 
     pub fn depth(&self) -> usize {

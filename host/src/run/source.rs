@@ -2,11 +2,10 @@
 
 use super::expand::Expansion;
 use super::instance::LiveInstance;
-use super::item::Item;
 use super::prepare::prepare;
-use super::replay;
 use super::results::Results;
 use super::state::{Mode, Run};
+use super::{accept, isolation, replay};
 use crate::event::Event;
 use crate::halt::{PauseReason, Stop};
 use crate::history::{History, PastInstance};
@@ -21,12 +20,8 @@ use crate::report::Status;
 use crate::workspace::layout;
 
 /// Afterwards the instance has ended on a recorded result, or asks for an attempt.
-pub async fn open<'a>(
-    live: &mut LiveInstance<'a>,
-    expansion: &Expansion,
-    item: &Item,
-) -> Result<(), Stop> {
-    let job = live.job;
+pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<(), Stop> {
+    let (job, item) = (live.job, live.item);
     let (run, path) = (job.run(), live.results.path.clone());
     if let Some(line) = item.carried {
         return carry_over(live, line);
@@ -45,20 +40,22 @@ pub async fn open<'a>(
     {
         let now =
             Present { path: &path, started: &started, task: job.task(), plugins: job.plugins() };
+        live.isolation.kept =
+            past.kept_changes().filter(|_| job.is_isolated()).cloned().map(Box::new);
         let newer = job.plan.ran_since(job.index, past.line);
         let resumed = resume::decide(run.recovery(), (history, past), now, &run.flags, newer);
         match Box::pin(resumed).await {
             Resumed::Stands(ending) => return stand(&mut live.results, history, past, ending),
-            Resumed::Accepted(output, errors) => {
-                let reason =
-                    format!("the user accepted it with --accept, despite: {}", errors.join("; "));
-                live.results.ended.line = Some(past.line);
-                let ending = live.results.ending(Status::Completed, Some(reason))?;
-                let ending = InstanceEnded { output: Some(output.clone()), ..ending };
-                live.results.adopt(history, past, &ending)?;
-                return live.results.record_ending(ending);
+            Resumed::Accepted(attempt, ended) => {
+                return Box::pin(accept::accept(live, (history, past), attempt, ended)).await;
             }
-            Resumed::GoesOn => return Box::pin(go_on(live, history, past)).await,
+            Resumed::GoesOn => match Box::pin(isolation::take_over(live, history, past)).await? {
+                Ok(()) => return Box::pin(go_on(live, history, past)).await,
+                Err(why) => {
+                    may_reuse = false;
+                    run.observer.observe(Event::RunsAgain { instance: path.to_string(), why });
+                }
+            },
             Resumed::RunsAgain { .. } if is_skipped => {}
             Resumed::RunsAgain { why, may_reuse: may } => {
                 may_reuse &= may;

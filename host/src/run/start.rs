@@ -14,6 +14,33 @@ use crate::plan::Plan;
 use crate::project::Machine;
 use crate::recover::edits;
 
+/// Ends the landings that a kill interrupted. If the run's own copy `is_lost`, so is all that
+/// unfinished instances did there. Gives the lines that say so, which the history has taken.
+pub async fn settle(run: &mut Run, is_lost: bool) -> anyhow::Result<Vec<Entry>> {
+    let (Some(history), mut entries) = (&mut run.history, Vec::new()) else {
+        return Ok(Vec::new());
+    };
+    for (line, landing) in history.open_landings.clone() {
+        let entry = match run.workplace.target.settle(line, &landing).await {
+            Ok(entry) => entry,
+            Err(Stop::Paused(pause)) => anyhow::bail!(pause.message),
+            Err(stop) => anyhow::bail!("planbox has a bug: a landing ended with {stop:?}"),
+        };
+        history.amend(entry.clone())?;
+        entries.push(entry);
+    }
+    let lost = history
+        .instances(None)
+        .filter(|past| is_lost && past.ended.is_none() && past.copy().is_none());
+    for (instance, name) in Vec::from_iter(lost.map(|past| (past.line, history.name(past)))) {
+        let why = "the run's copy is lost or damaged".to_owned();
+        run.observer.observe(Event::RunsAgain { instance: name.to_string(), why });
+        history.amend(Entry::Abandoned { instance })?;
+        entries.push(Entry::Abandoned { instance });
+    }
+    Ok(entries)
+}
+
 /// Adds to a resumed run's history what has happened since, and gives the lines that say so.
 pub fn amend(
     run: &mut Run,

@@ -8,8 +8,7 @@ use parking_lot::Mutex;
 use super::budget::Budget;
 use super::slots::Slots;
 use super::work_tree::WorkTree;
-use crate::attempt::Executor;
-use crate::capability::Host;
+use super::workplace::{Route, Workplace};
 use crate::event::{Event, Observer};
 use crate::history::History;
 use crate::ids::InstancePath;
@@ -29,10 +28,9 @@ pub struct Run {
     pub is_imported: bool,
     pub observer: Arc<dyn Observer>,
     pub record: Arc<Record>,
-    /// Takes the requests for skills and validators.
-    pub executor: Arc<dyn Executor>,
-    /// For policies and helpers, which always run here.
-    pub host: Arc<Host>,
+    /// That of the top plan.
+    pub workplace: Arc<Workplace>,
+    pub route: Route,
     /// What the journal held when a resume or a replay began.
     pub history: Option<History>,
     pub reused: Option<Reused>,
@@ -65,7 +63,7 @@ pub struct Gathered {
 
 impl Run {
     pub fn recovery(&self) -> Recovery<'_> {
-        let (record, host, claims) = (&*self.record, &self.host, &self.claims);
+        let (record, host, claims) = (&*self.record, &self.workplace.host, &self.claims);
         Recovery { record, host, plugins: &self.project.plugins, claims }
     }
 

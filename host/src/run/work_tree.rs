@@ -16,6 +16,7 @@ use crate::event::{Event, Observer};
 use crate::history::{self, History, PastInstance};
 use crate::journal::Flags;
 use crate::json::to_value;
+use crate::plan::Task;
 use crate::plugin::Role;
 use crate::project::{Machine, Project, work_tree_around};
 use crate::report::{PluginDigests, Status};
@@ -47,15 +48,18 @@ impl WorkTree {
         Self { path, user: machine.user.clone(), lock: OnceCell::new() }
     }
 
-    /// Takes it if a task, or unfinished work in `history`, needs it.
-    pub async fn take_if_needed(
+    /// Takes it if a task, or unfinished work in `history`, needs it. One in a copy never does.
+    pub async fn take_if_needed<'a>(
         &self,
         project: &Project,
-        tasks: &[&TaskPlugins],
+        tasks: impl IntoIterator<Item = (&'a Task, &'a TaskPlugins)>,
         history: Option<&History>,
     ) -> anyhow::Result<()> {
         let goes_on = history.is_some_and(|it| unfinished(project, it).next().is_some());
-        if goes_on || tasks.iter().any(|task| is_needed_by(project, &task.digests)) {
+        let needs = |(task, plugins): (&Task, &TaskPlugins)| {
+            !task.is_isolated && is_needed_by(project, &plugins.digests)
+        };
+        if goes_on || tasks.into_iter().any(needs) {
             self.lock.get_or_try_init(|| self.acquire()).await?;
         }
         Ok(())
@@ -154,6 +158,8 @@ fn unfinished<'a>(
     history.instances(None).filter(move |past| {
         let status = past.ended.as_ref().map(|ended| ended.status);
         !matches!(status, Some(Status::Completed | Status::Skipped))
+            && past.copy().is_none()
+            && history.started.flags.branch.is_none()
             && (history.footprint(past).children.iter().chain([past]))
                 .any(|part| is_needed_by(project, &part.started.plugins))
     })

@@ -5,10 +5,10 @@ wasmtime::component::bindgen!({
     inline: "
         package planbox:host;
         world everything {
-            include planbox:plugin/host@1.0.0;
-            export planbox:plugin/validator@1.0.0;
-            export planbox:plugin/policy@1.0.0;
-            export planbox:plugin/skill@1.0.0;
+            include planbox:plugin/host@1.1.0;
+            export planbox:plugin/validator@1.1.0;
+            export planbox:plugin/policy@1.1.0;
+            export planbox:plugin/skill@1.1.0;
         }
     ",
     world: "planbox:host/everything",

@@ -5,7 +5,7 @@ use wasmtime::component::Resource;
 
 use super::bindings::planbox::plugin::types::Problem;
 use super::bindings::planbox::plugin::{
-    agent, context, files, http, human, model, process, tasks, types,
+    agent, context, copies, files, http, human, model, process, tasks, types,
 };
 use super::store::State;
 use crate::capability::{self, Conversation, Fault};
@@ -79,6 +79,14 @@ impl context::Host for State {
         or_default(self.call.env(&name).await)
     }
 
+    async fn is_recheck(&mut self) -> Result<bool> {
+        Ok(self.call.context().is_recheck)
+    }
+
+    async fn is_new(&mut self, change: String) -> Result<bool> {
+        or_default(self.call.is_new(&change).await)
+    }
+
     async fn log(&mut self, message: String) -> Result<()> {
         self.call.log(&message);
         Ok(())
@@ -131,14 +139,25 @@ impl files::Host for State {
     }
 }
 
+fn finished(ended: capability::Finished) -> process::Finished {
+    let capability::Finished { exit_code, stdout, stderr, truncated } = ended;
+    process::Finished { exit_code, stdout: stdout.0, stderr: stderr.0, truncated }
+}
+
 impl process::Host for State {
     async fn run(&mut self, argv: Vec<String>, options: String) -> Reply<process::Finished> {
-        reply(self.call.run_process(argv, &options).await.map(|finished| process::Finished {
-            exit_code: finished.exit_code,
-            stdout: finished.stdout.0,
-            stderr: finished.stderr.0,
-            truncated: finished.truncated,
-        }))
+        reply(self.call.run_process(argv, &options).await.map(finished))
+    }
+}
+
+impl copies::Host for State {
+    async fn run(
+        &mut self,
+        commit: String,
+        argv: Vec<String>,
+        options: String,
+    ) -> Reply<process::Finished> {
+        reply(self.call.run_in_copy(commit, argv, &options).await.map(finished))
     }
 }
 

@@ -39,9 +39,10 @@ pub async fn context(call: &Arc<Call>) -> Result<WasiCtx, Fatal> {
     for mount in mounts {
         let permissions = || if mount.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
         for name in &mount.names {
-            wasi.preopened_dir(&mount.folder, name, permissions()).map_err(|error| {
-                Fatal::Crash(format!("cannot mount {}: {error}", mount.folder.display()))
-            })?;
+            wasi.preopened_dir(call.host().tree.locate(&mount.folder), name, permissions())
+                .map_err(|error| {
+                    Fatal::Crash(format!("cannot mount {}: {error}", mount.folder.display()))
+                })?;
         }
     }
     Ok(wasi.build())

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use tokio::process::{Child, Command};
 
-/// What a program may change. It can still read whatever its user can.
+/// What a program may change. It can still read whatever its user can, unless that is `hidden`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Confinement {
     /// Files, and folders with all below them. One that does not exist allows nothing.
     pub writable: Vec<PathBuf>,
     /// Whether it may connect to and bind TCP ports.
     pub tcp: bool,
+    /// A folder whose files it can neither read nor run, apart from the `readable` ones.
+    pub hidden: Option<PathBuf>,
+    pub readable: Vec<PathBuf>,
 }
 
 /// Whether this kernel enforces a [`Confinement`]'s limits on writes. TCP takes Linux 6.7.
@@ -39,6 +42,7 @@ impl Confinement {
 #[cfg(target_os = "linux")]
 mod kernel {
     use std::io;
+    use std::path::{Path, PathBuf};
 
     use landlock::{
         ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
@@ -65,16 +69,28 @@ mod kernel {
 
     fn restrict(confinement: &Confinement) -> Result<(), RulesetError> {
         let writes = AccessFs::from_write(ABI::V4);
-        let mut ruleset = Ruleset::default().handle_access(writes)?;
+        let reads = AccessFs::ReadFile | AccessFs::Execute;
+        let handled = if confinement.hidden.is_some() { writes | reads } else { writes };
+        let mut ruleset = Ruleset::default().handle_access(handled)?;
         if !confinement.tcp {
             ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V4))?;
         }
-        ruleset
-            .create()?
+        let mut ruleset = (ruleset.create()?)
             .add_rules(path_beneath_rules(DEVICES, writes))?
-            .add_rules(path_beneath_rules(&confinement.writable, writes))?
-            .restrict_self()
-            .map(drop)
+            .add_rules(path_beneath_rules(&confinement.writable, handled))?;
+        if let Some(hidden) = &confinement.hidden {
+            let readable = all_but(hidden).chain(confinement.readable.iter().cloned());
+            ruleset = ruleset.add_rules(path_beneath_rules(readable, reads))?;
+        }
+        ruleset.restrict_self().map(drop)
+    }
+
+    /// Landlock can only allow, so this lists what lies beside `folder` and each folder above it.
+    /// A link is left out, since it may lead there.
+    fn all_but(folder: &Path) -> impl Iterator<Item = PathBuf> {
+        let beside = folder.ancestors().skip(1).flat_map(std::fs::read_dir).flatten().flatten();
+        let plain = beside.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+        plain.map(|entry| entry.path()).filter(move |path| !folder.starts_with(path))
     }
 }
 

@@ -7,6 +7,7 @@ mod confine;
 mod descriptors;
 mod find;
 mod group;
+mod namespace;
 mod processes;
 mod refusal;
 mod start;
@@ -25,9 +26,10 @@ use tokio::sync::watch;
 
 pub use confine::{Confinement, confinement_available};
 pub use descriptors::raise_open_file_limit;
+pub use namespace::{Mount, Namespace};
 pub use processes::Processes;
 pub use refusal::Refused;
-pub use start::find_program;
+pub use start::{find_program, is_always_inherited};
 
 /// The variable that marks a process as part of a run.
 pub const RUN_VARIABLE: &str = "PLANBOX_RUN";
@@ -49,6 +51,8 @@ pub struct Spec {
     pub max_output: usize,
     /// What the kernel lets it change.
     pub confinement: Option<Confinement>,
+    /// The view of the files that it gets, in which `argv` and `cwd` are meant.
+    pub namespace: Option<Arc<Namespace>>,
 }
 
 /// How a program ended.
@@ -67,7 +71,7 @@ pub struct Finished {
 }
 
 /// Gives each attempt of a run its [`Processes`], and ends whatever is left with the run.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Supervisor(Arc<Run>);
 
 #[derive(Debug)]
@@ -83,6 +87,11 @@ impl Supervisor {
     pub fn new(id: String) -> Self {
         let closing = watch::Sender::new(false);
         Self(Arc::new(Run { id, closing, started_any: AtomicBool::new(false) }))
+    }
+
+    /// The value of [`RUN_VARIABLE`].
+    pub fn id(&self) -> &str {
+        &self.0.id
     }
 
     /// A new set, which is empty.

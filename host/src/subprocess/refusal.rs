@@ -115,7 +115,8 @@ mod tests {
         let home = folder.path().canonicalize().unwrap();
         let project = home.join("project");
         std::fs::create_dir(&project).unwrap();
-        let confinement = Confinement { writable: vec![project.clone()], tcp: false };
+        let confinement =
+            Confinement { writable: vec![project.clone()], tcp: false, ..Confinement::default() };
         let refused = |confinement: &Confinement, code, said: &str| {
             let stderr = said.replace('~', home.to_str().unwrap()).into_bytes();
             let finished = Finished { exit_code: Some(code), stderr, ..Finished::default() };

@@ -1,6 +1,7 @@
 //! From a [`Spec`] to a running child.
 
 use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -16,15 +17,17 @@ pub(super) fn start(spec: &Spec, run_id: &str, mark: u64) -> io::Result<Child> {
     let Some((name, arguments)) = spec.argv.split_first() else {
         return Err(io::Error::new(io::ErrorKind::InvalidInput, "no program was named"));
     };
-    if !spec.cwd.is_dir() {
+    let namespace = spec.namespace.clone();
+    let locate = |path: &Path| namespace.as_ref().map_or_else(|| path.into(), |it| it.locate(path));
+    if !locate(&spec.cwd).is_dir() {
         let message = format!("there is no folder `{}` to run in", spec.cwd.display());
         return Err(io::Error::new(io::ErrorKind::NotFound, message));
     }
-    let mut command = Command::new(find_program(name, &spec.env, &spec.cwd)?);
+    let mut command = Command::new(find_among(name, &spec.env, &spec.cwd, locate)?);
+    let cwd = CString::new(spec.cwd.as_os_str().as_encoded_bytes())?;
     command
         .arg0(name)
         .args(arguments)
-        .current_dir(&spec.cwd)
         .env_clear()
         .envs(&spec.env)
         .env(RUN_VARIABLE, run_id)
@@ -37,6 +40,8 @@ pub(super) fn start(spec: &Spec, run_id: &str, mark: u64) -> io::Result<Child> {
         // kernel would stop the program until its time was up.
         rustix::process::setsid()?;
         find::mark_this_process(mark);
+        namespace.iter().try_for_each(|namespace| namespace.enter())?;
+        rustix::process::chdir(&*cwd)?;
         Ok(descriptors::restore_limit()?)
     };
     // SAFETY: `prepare` only makes system calls. It takes no lock and allocates nothing.
@@ -51,6 +56,22 @@ pub(super) fn start(spec: &Spec, run_id: &str, mark: u64) -> io::Result<Child> {
 ///
 /// Relative `PATH` entries are passed over, or a project could supply its own `git`.
 pub fn find_program(name: &str, env: &BTreeMap<String, String>, cwd: &Path) -> io::Result<PathBuf> {
+    find_among(name, env, cwd, Path::to_owned)
+}
+
+/// Whether every program gets this variable of the user's: enough to find its files, and to commit.
+pub fn is_always_inherited(variable: &str) -> bool {
+    ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "EMAIL"].contains(&variable)
+        || ["GIT_AUTHOR_", "GIT_COMMITTER_"].iter().any(|prefix| variable.starts_with(prefix))
+}
+
+fn find_among(
+    name: &str,
+    env: &BTreeMap<String, String>,
+    cwd: &Path,
+    locate: impl Fn(&Path) -> PathBuf,
+) -> io::Result<PathBuf> {
+    let is_executable = |path: &Path| is_executable(&locate(path));
     let (found, place) = if name.contains('/') {
         let path = std::path::absolute(cwd.join(name))?;
         (is_executable(&path).then_some(path), "is not an executable file")

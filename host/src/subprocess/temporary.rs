@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::paths;
+
 /// The path of a Unix socket has about 100 bytes, and programs need most of them.
 const MAX_PARENT_BYTES: usize = 32;
 
@@ -38,7 +40,7 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        remove(&self.0);
+        paths::remove_folder(&self.0);
     }
 }
 
@@ -47,7 +49,7 @@ pub(super) fn remove_all(run_id: &str) {
     let prefix = prefix(run_id);
     for entry in parents().iter().flat_map(fs::read_dir).flatten().flatten() {
         if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
-            remove(&entry.path());
+            paths::remove_folder(&entry.path());
         }
     }
 }
@@ -58,20 +60,4 @@ fn parents() -> [PathBuf; 2] {
 
 fn prefix(run_id: &str) -> String {
     format!("planbox-{run_id:.10}-")
-}
-
-/// What cannot be removed is left to the system, and is no reason to fail a task.
-fn remove(folder: &Path) {
-    if fs::remove_dir_all(folder).is_ok() {
-        return;
-    }
-    // Test suites and module caches leave folders that are read-only.
-    let mut pending = vec![folder.to_owned()];
-    while let Some(path) = pending.pop() {
-        let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
-        if is_folder && fs::set_permissions(&path, Permissions::from_mode(0o700)).is_ok() {
-            pending.extend(fs::read_dir(path).into_iter().flatten().flatten().map(|it| it.path()));
-        }
-    }
-    _ = fs::remove_dir_all(folder);
 }

@@ -201,7 +201,7 @@ async fn confinement_limits_writes_where_the_kernel_has_it() {
     fs::write(path("file"), "").unwrap();
     let writable = vec![path("open"), path("file"), path("absent")];
     let script = "echo >/dev/null && echo >open/new && echo >file && echo ok; echo >closed";
-    let confinement = Some(Confinement { writable, tcp: false });
+    let confinement = Some(Confinement { writable, tcp: false, ..Confinement::default() });
     assert_eq!(fixture.run(Spec { confinement, ..fixture.sh(script) }).await.stdout, b"ok\n");
     assert_eq!(path("closed").exists(), !confinement_available());
     fs::write(path("host"), "the host itself stays free").unwrap();

@@ -12,7 +12,7 @@ use crate::backend::Usage;
 use crate::grant::Denial;
 use crate::history::PastAttempt;
 use crate::ids::CallId;
-use crate::journal::{NextAttempt, Stored};
+use crate::journal::{Line, NextAttempt, Stored};
 use crate::report::{Decision, FailureKind, Validation};
 
 #[derive(Debug, Serialize)]
@@ -140,6 +140,11 @@ impl Instance<'_> {
             effects.retain(|effect| *effect.request.at.call.outermost() == CallId::Bundle);
         }
         run.gather_effects(past.line, &mut effects);
+        let next = self.past.attempts.get(number).map_or(Line::MAX, |next| next.line);
+        let rechecks = self.past.isolation.iter().flat_map(|it| &it.rechecks);
+        rechecks
+            .filter(|line| (past.line..next).contains(line))
+            .for_each(|&line| run.gather_effects(line, &mut effects));
         let left_out = effects.len().saturating_sub(allowance.most_steps());
         let for_step = allowance.shared_by(effects.len() - left_out);
         let steps = effects[left_out..].iter().map(|effect| self.step(effect, for_step));

@@ -11,6 +11,7 @@ use crate::history::{PastEffect, PastInstance};
 use crate::ids::InstanceName;
 use crate::journal::{Kind, Line};
 use crate::question::Question;
+use crate::report::Changes;
 
 #[derive(Debug, Serialize)]
 pub struct InstanceView {
@@ -28,6 +29,9 @@ pub struct InstanceView {
     /// Its result was taken from another run, so it took no time and cost nothing here.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
+    /// Of an isolated one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
     #[serde(flatten)]
     pub span: Option<Span>,
     #[serde(flatten)]
@@ -113,9 +117,18 @@ impl<'a> Instance<'a> {
             tier: past.attempts.last().map(|attempt| attempt.started.tier.clone()),
             attempt_count: past.attempts.len(),
             reused,
+            changes: self.changes().cloned(),
             span: (!reused).then(|| Span::between(clock.at(past.started.at), end)),
             spending: self.spending(),
             detail: None,
+        }
+    }
+
+    /// What has landed, or else what it has changed so far.
+    pub fn changes(&self) -> Option<&'a Changes> {
+        match &self.past.ended {
+            Some(ended) => ended.changes.as_deref(),
+            None => Some(&self.past.isolation.as_ref()?.changes.as_ref()?.summary),
         }
     }
 
@@ -188,7 +201,8 @@ impl<'a> Instance<'a> {
     fn effects(&self) -> Vec<&'a PastEffect> {
         let attempts = self.past.attempts.iter().map(|attempt| attempt.line);
         let mut effects = Vec::new();
-        for owner in std::iter::once(self.past.line).chain(attempts) {
+        let rechecks = self.past.isolation.iter().flat_map(|it| &it.rechecks).copied();
+        for owner in std::iter::once(self.past.line).chain(attempts).chain(rechecks) {
             self.run.gather_effects(owner, &mut effects);
         }
         effects

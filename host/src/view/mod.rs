@@ -10,6 +10,7 @@ mod instance;
 mod listing;
 mod overview;
 pub mod page;
+mod patches;
 mod state;
 mod step;
 mod task;

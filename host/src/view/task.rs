@@ -76,8 +76,8 @@ impl Run {
         ids.map(move |id| Task::new(self, id, begun.remove(id.as_str()).unwrap_or_default()))
     }
 
-    /// `allowance` is for each instance's texts.
-    pub fn task(&self, name: &str, allowance: Allowance) -> anyhow::Result<TaskReading> {
+    /// The task that `name` starts with, and the instances that it stands for.
+    pub(super) fn find(&self, name: &str) -> anyhow::Result<(TaskView, Vec<Instance<'_>>)> {
         let (id, ids) = (top_task(name), &self.history.started.tasks);
         let Some(task) = self.tasks().find(|task| task.id == id) else {
             let advice = text::suggest(id, ids.iter().map(String::as_str));
@@ -99,6 +99,12 @@ impl Run {
             !found.is_empty() || name == view.id,
             "`{name}` has not begun in this run; ask for `{reached}` to see what has"
         );
+        Ok((view, found))
+    }
+
+    /// `allowance` is for each instance's texts.
+    pub fn task(&self, name: &str, allowance: Allowance) -> anyhow::Result<TaskReading> {
+        let (view, found) = self.find(name)?;
         let read = |instance: &Instance| {
             let detail = (instance.name == name).then(|| instance.detail(allowance)).transpose()?;
             Ok(InstanceView { detail, ..instance.view() })

@@ -25,6 +25,7 @@ pub const REPORT: &str = "report.yaml";
 pub const ARTEFACTS: &str = "artefacts";
 pub const RUNS: &str = "runs";
 pub const SCRATCH: &str = "scratch";
+pub const CHANGES: &str = "changes";
 /// How every journal starts.
 pub const OPENING: [u8; 36] = *br#"{"event":"started","journal_version""#;
 /// Asks a run that cannot be signalled to stop.
@@ -100,10 +101,10 @@ impl Workspace {
     }
 
     /// Undoes [`create`](Self::create), for a run that never began.
-    pub fn discard(self) {
+    pub fn discard(&self) {
         let dir = self.folder.dir();
         // What cannot be removed only takes up room.
-        _ = (dir.remove_file(JOURNAL), dir.remove_dir(ARTEFACTS), dir.remove_dir(RUNS));
+        _ = (dir.remove_file(JOURNAL), [ARTEFACTS, RUNS, SCRATCH].map(|it| dir.remove_dir(it)));
         if runs::folder_of(self.path()).is_some() {
             _ = fs::remove_dir(self.path());
         }
@@ -131,6 +132,17 @@ impl Workspace {
         file.as_file().sync_data()?;
         file.persist(self.path().join(REPORT))?;
         Ok(())
+    }
+
+    /// Writes a file whose name follows from its content, so that it outlives a power cut.
+    pub fn keep(&self, relative: &Path, content: &[u8]) -> io::Result<()> {
+        let (dir, unfinished) = (self.folder.dir(), format!("{:016x}.part", rand::random::<u64>()));
+        let folder = relative.parent().unwrap_or(relative);
+        dir.create_dir_all(folder)?;
+        let mut file = dir.create(folder.join(&unfinished))?;
+        file.write_all(content).and_then(|()| file.sync_data())?;
+        dir.rename(folder.join(unfinished), &dir, relative)?;
+        dir.open(folder)?.sync_all()
     }
 
     /// Whether someone has [asked](ask_to_cancel) since the last look.
@@ -180,6 +192,13 @@ pub fn is_workspace(folder: &Path) -> bool {
         && (folder.join(ARTEFACTS).is_dir() && folder.join(RUNS).is_dir()
             || File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
                 && start == OPENING)
+}
+
+/// The patch that a journal names as `relative`.
+pub fn read_patch(workspace: &Path, relative: &Path) -> io::Result<Vec<u8>> {
+    let name = relative.file_name().filter(|name| relative == Path::new(CHANGES).join(name));
+    name.ok_or(io::ErrorKind::InvalidInput)?;
+    Folder::open(workspace)?.dir().read(relative)
 }
 
 /// Asks the run in `folder` to stop, or takes that back.

@@ -70,6 +70,18 @@ pub fn env(name: &str) -> Option<String> {
     host::env(name)
 }
 
+/// Whether a validator that has passed the output is asked again, because the task's changes have
+/// been merged with others. Only its pass or failure counts then.
+pub fn is_recheck() -> bool {
+    host::is_recheck()
+}
+
+/// Guards effects that an earlier version of the plugin did not have. It is false while a resume or
+/// a replay follows a record that never asked about `change`: leave them out to stay on it.
+pub fn is_new(change: &str) -> bool {
+    host::is_new(change)
+}
+
 /// Adds a line to the attempt's log.
 pub fn log(message: impl AsRef<str>) {
     host::log(message.as_ref());

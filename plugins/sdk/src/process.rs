@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::bindings::host::process as host;
+use crate::bindings::host::{copies, process as host};
 use crate::{Error, Result, wire};
 
 /// A program to start. No shell is involved, so arguments need no quoting.
@@ -65,13 +65,23 @@ impl Command {
 
     /// Runs it to its end. An exit code other than 0 is not an error.
     pub fn run(&self) -> Result<Finished> {
-        let host::Finished { exit_code, stdout, stderr, truncated } =
-            host::run(&self.argv, &wire::encode(self)?).map_err(Error::from_host)?;
-        Ok(Finished { exit_code, stdout, stderr, truncated })
+        let finished = host::run(&self.argv, &wire::encode(self)?);
+        finished.map(Finished::from_host).map_err(Error::from_host)
+    }
+
+    /// As [`run`](Self::run), but in a throw-away copy of the project at `commit`, which is an id
+    /// or `HEAD`. The copy has no uncommitted file, and nothing written there reaches the project.
+    pub fn run_at(&self, commit: &str) -> Result<Finished> {
+        let finished = copies::run(commit, &self.argv, &wire::encode(self)?);
+        finished.map(Finished::from_host).map_err(Error::from_host)
     }
 }
 
 impl Finished {
+    fn from_host(host::Finished { exit_code, stdout, stderr, truncated }: host::Finished) -> Self {
+        Self { exit_code, stdout, stderr, truncated }
+    }
+
     /// Whether it exited with 0.
     pub fn success(&self) -> bool {
         self.exit_code == Some(0)

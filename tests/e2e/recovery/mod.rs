@@ -33,7 +33,7 @@ impl Project {
         project
     }
 
-    fn resume(&self, args: &[&str]) -> Ran {
+    pub fn resume(&self, args: &[&str]) -> Ran {
         self.planbox(&[&["resume"], args].concat())
     }
 
@@ -49,7 +49,7 @@ impl Project {
 impl Ran {
     /// The `--answer` value for the open question of `instance`.
     #[track_caller]
-    fn answer(&self, instance: &str, text: &str) -> String {
+    pub fn answer(&self, instance: &str, text: &str) -> String {
         let result = self.result();
         let mut questions = result["questions"].as_array().unwrap().iter();
         let question = questions.find(|question| question["task"] == instance).unwrap();

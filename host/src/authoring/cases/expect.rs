@@ -18,7 +18,7 @@ pub fn check_keys(role: Role, expect: &Fields) -> anyhow::Result<()> {
     let own: &[&str] = match role {
         Role::Skill => &["output", "blocked", "outcomes"],
         Role::Validator => &["verdict", "errors", "reason", "text", "parsed"],
-        Role::Policy => &["decision", "reason", "feedback", "tier", "delay_ms"],
+        Role::Policy => &["decision", "reason", "feedback", "tier", "delay_ms", "fresh"],
         Role::Helper => &["value"],
     };
     let known = own.iter().copied().chain(COMMON_KEYS);
@@ -79,6 +79,7 @@ impl Observed {
             (None, _) => match key {
                 "errors" | "concerns" | "denials" => *expected == json!([]),
                 "delay_ms" => *expected == 0,
+                "fresh" => *expected == false,
                 _ => expected.is_null(),
             },
             (Some(Value::String(whole)), Value::String(part)) if PARTIAL_KEYS.contains(&key) => {

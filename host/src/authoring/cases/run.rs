@@ -79,6 +79,7 @@ pub async fn run(trial: &Trial, file: &Path, listed: &Listed) -> anyhow::Result<
     fields.retain(|key, value| match key.as_str() {
         "concerns" | "denials" => *value != json!([]),
         "delay_ms" => *value != 0,
+        "fresh" => *value == true,
         "output" | "value" => true,
         _ => !value.is_null(),
     });
@@ -179,9 +180,9 @@ async fn decide(
     let config = to_value(config).to_string();
     let (decision, reason) = match component.decide(call, &failure, &config).await? {
         Decision::Retry(changes) => {
-            let NextAttempt { feedback, tier, delay_ms } = returned(&changes)?;
+            let NextAttempt { feedback, tier, delay_ms, fresh } = returned(&changes)?;
             return Ok(
-                json!({ "decision": "retry", "feedback": feedback, "tier": tier, "delay_ms": delay_ms }),
+                json!({ "decision": "retry", "feedback": feedback, "tier": tier, "delay_ms": delay_ms, "fresh": fresh }),
             );
         }
         Decision::Accept(reason) => ("accept", reason),

@@ -150,7 +150,7 @@ impl Exports {
         let exports = self.interfaces.iter().map(|name| format!("    export {name};\n"));
         let exports = String::from_iter(exports);
         let world = format!(
-            "package planbox:plugin@1.0.0;\n\nworld {WORLD} {{\n    include host;\n{exports}}}\n"
+            "package planbox:plugin@1.1.0;\n\nworld {WORLD} {{\n    include host;\n{exports}}}\n"
         );
         kit::write(&folder.join(WIT).join("world.wit"), world)
     }

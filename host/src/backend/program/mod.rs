@@ -64,7 +64,7 @@ impl Program {
             stdin: job.prompt.clone().into_bytes(),
             timeout: self.settings.timeout(),
             max_output: MAX_OUTPUT_BYTES,
-            confinement: None,
+            ..Spec::default()
         };
         spec.env.extend(command::variables(job));
         match self.settings.backend {

@@ -19,7 +19,7 @@ static WRITING: [Mutex<()>; 16] = [const { Mutex::new(()) }; 16];
 impl Target {
     pub(super) fn open_anchor(&self) -> io::Result<(Dir, &Path)> {
         Ok((
-            Dir::open_ambient_dir(&self.anchor, cap_std::ambient_authority())?,
+            Dir::open_ambient_dir(&self.anchor_at, cap_std::ambient_authority())?,
             paths::shorten(&self.path, &self.anchor),
         ))
     }

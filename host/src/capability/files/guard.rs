@@ -22,6 +22,8 @@ pub struct Target {
     pub path: PathBuf,
     /// The folder that opening it may not leave, should a link appear meanwhile.
     pub anchor: PathBuf,
+    /// Where this process finds that folder.
+    pub anchor_at: PathBuf,
     pub zone: Zone,
 }
 
@@ -153,7 +155,7 @@ impl View {
         }
         let is_secret = self.is_secret(&path);
         if (open.is_none() || is_secret)
-            && !(!is_secret && self.grants.reaches_into(&path) && path.is_dir())
+            && !(!is_secret && self.grants.reaches_into(&path) && host.tree.locate(&path).is_dir())
         {
             self.grants.check(&need())?;
         }
@@ -180,6 +182,21 @@ impl View {
         self.may_write(folder.join(name))
     }
 
+    /// Whether the plugin could have written `path` itself, which has no link in it.
+    pub fn may_change(&self, path: &Path) -> Result<(), Denial> {
+        match self.may_write(path.to_owned()) {
+            Err(Refusal::Denied(denial)) => Err(denial),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether `path` is one that no grant reaches, or only one that names it.
+    pub fn is_protected(&self, path: &Path) -> bool {
+        let is_plugin =
+            self.host.tree.plugin_folders().iter().any(|folder| path.starts_with(folder));
+        is_plugin || is_own_file(path) || self.is_secret(path)
+    }
+
     fn may_write(&self, path: PathBuf) -> Result<Target, Refusal> {
         let (host, need) = (&self.host, self.need(Grant::Write, &path));
         let refuse = |why| Err(Denial::outright(&need, why).into());
@@ -196,7 +213,13 @@ impl View {
                 Some(_) => Ok(self.target(path, Zone::Artefact)),
             };
         }
-        if is_own_file(&path) || host.private.iter().any(|private| path.starts_with(private)) {
+        if host.tree.original().is_some_and(|project| path.starts_with(project)) {
+            return refuse(
+                "it lies in the real project, and this task works in a copy; give its path from the root",
+            );
+        }
+        let is_private = host.private.iter().any(|private| path.starts_with(private));
+        if is_own_file(&path) || (is_private && !host.tree.is_in_copy(&path)) {
             return refuse("planbox's own configuration, lock file and caches are never writable");
         }
         if path.starts_with(host.tree.root().join(runs::FOLDER))
@@ -220,7 +243,7 @@ impl View {
         }
         let joined = self.host.tree.root().join(path);
         let named = paths::normalise(&joined);
-        match paths::resolve(&joined) {
+        match self.host.tree.resolve(&joined) {
             Ok(real) => Ok((named, real)),
             // Even the kind of error would say something about a place that is not granted.
             Err(error) if self.open_folder(&named).is_none() => {
@@ -260,7 +283,7 @@ impl View {
             Some(self.host.workspace.path()).filter(|workspace| path.starts_with(workspace));
         let anchor =
             workspace.or_else(|| self.open_folder(&path)).unwrap_or(Path::new("/")).to_owned();
-        Target { path, anchor, zone }
+        Target { path, anchor_at: self.host.tree.locate(&anchor).into(), anchor, zone }
     }
 }
 

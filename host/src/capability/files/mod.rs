@@ -19,7 +19,6 @@ use crate::halt::Stop;
 use crate::ids::ErrorCode;
 use crate::journal::Kind;
 use crate::json::to_value;
-use crate::paths;
 use crate::report::Notes;
 use guard::{Refusal, Target, Zone};
 use walk::Listing;
@@ -134,7 +133,7 @@ impl Call {
     /// The folder that `path` leads to, if the plugin may read there.
     pub(super) fn folder(&self, path: &str) -> Result<std::path::PathBuf, Fault> {
         let target = self.allowed(path, self.view().readable(path))?;
-        if !target.path.is_dir() {
+        if !self.host().tree.locate(&target.path).is_dir() {
             return Err(Problem::new(ErrorCode::NotFound, format!("{path} is not a folder")).into());
         }
         Ok(target.path)
@@ -182,7 +181,7 @@ impl Call {
     }
 
     fn is_artefact(&self, path: &str) -> bool {
-        let real = paths::resolve(&self.host().tree.root().join(path));
+        let real = self.host().tree.resolve(&self.host().tree.root().join(path));
         real.is_ok_and(|real| self.host().workspace.artefact_at(&real).is_some())
     }
 }

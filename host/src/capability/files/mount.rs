@@ -43,7 +43,8 @@ impl Call {
         let (host, project) = (self.host(), self.host().tree.root());
         let base = named.base(project);
         let folder =
-            base.canonicalize().map_err(|error| Problem::failed(format!("{grant}: {error}")))?;
+            host.tree.resolve(&base).and_then(|it| host.tree.locate(&it).metadata().map(|_| it));
+        let folder = folder.map_err(|error| Problem::failed(format!("{grant}: {error}")))?;
         // WASI opens the root with the host's authority, so a link there must be granted too.
         if folder != base {
             self.require(&Grant::Mount { folder: Paths::exactly(&folder, project), writable })?;
@@ -54,7 +55,11 @@ impl Call {
         let reaches_own = own.iter().any(overlaps)
             || host.tree.plugin_folders().iter().any(holds)
             || folder.ancestors().any(workspace::is_workspace);
-        if host.private.iter().any(overlaps) || (writable && reaches_own) {
+        let reaches_own =
+            reaches_own || host.tree.original().is_some_and(|project| overlaps(&project.into()));
+        if (host.private.iter().any(overlaps) && !host.tree.is_in_copy(&folder))
+            || (writable && reaches_own)
+        {
             let why =
                 "it would reach planbox's own files or plugins; mount a folder that holds none";
             return Err(self.deny(Denial::outright(grant, why)));

@@ -8,7 +8,7 @@ use crate::cli::layout;
 use crate::cli::output::{BAD, FAINT, GOOD, LIVE, ODD, STRONG, labelled, one_line, plain};
 use crate::cli::units;
 use crate::ids::CallId;
-use crate::report::Verdict;
+use crate::report::{Changes, Verdict};
 use crate::view::{AttemptView, Detail, InstanceView, Span, State, Step, TaskReading};
 
 /// Of a longer text, half as many lines are shown from each end.
@@ -88,6 +88,7 @@ impl Sheet<'_> {
         {
             path.iter().for_each(|path| self.block(0, FAINT, label, &path.to_string_lossy()));
         }
+        instance.changes.iter().for_each(|changes| self.changes(changes));
         if !detail.inputs.is_empty() {
             self.lines.extend([String::new(), format!("{STRONG}inputs{STRONG:#}")]);
         }
@@ -97,6 +98,26 @@ impl Sheet<'_> {
         }
         detail.attempts.iter().for_each(|attempt| self.attempt(attempt));
         self.lines.push(String::new());
+    }
+
+    fn changes(&mut self, Changes { landed, added, removed, files, commits, .. }: &Changes) {
+        let (style, state) = if *landed { (GOOD, "landed") } else { (ODD, "not landed") };
+        let counts = format!("{}, +{added} -{removed}", crate::text::count(files.len(), "file"));
+        self.lines.extend([
+            String::new(),
+            format!("{STRONG}changes{STRONG:#} {}", labelled(style, state, &counts)),
+        ]);
+        let files = files
+            .iter()
+            .map(|it| format!("{} +{} -{}", it.path.escape_debug(), it.added, it.removed));
+        let commits = commits
+            .iter()
+            .map(|it| format!("{:.7} {}", it.landed_id.as_ref().unwrap_or(&it.id), it.subject));
+        for (label, lines) in [("files", Vec::from_iter(files)), ("commits", commits.collect())] {
+            if !lines.is_empty() {
+                self.block(1, FAINT, label, &lines.join("\n"));
+            }
+        }
     }
 
     fn attempt(&mut self, attempt: &AttemptView) {

@@ -12,8 +12,8 @@ use anyhow::Context;
 use clap::Args;
 
 use super::output::{self, BAD, FAINT, GOOD, LIVE, ODD, labelled};
-use super::{Exit, layout};
-use crate::history::runs::{self, Wanted};
+use super::{Exit, layout, named_run};
+use crate::history::runs;
 use crate::project::Machine;
 use crate::view::{self, Allowance, Run, RunState, State, page};
 use crate::workspace;
@@ -58,7 +58,8 @@ pub fn show(machine: &Machine, args: &ShowArgs) -> anyhow::Result<Exit> {
     if args.list {
         return list(machine, args).map(|()| Exit::Success);
     }
-    let (path, run, task) = open(machine, args)?;
+    let (path, run, task) =
+        named_run::open(machine, args.project_root.as_deref(), &args.run, args.task.as_deref())?;
     run.losses().iter().for_each(|loss| output::say(&labelled(ODD, "warning:", loss)));
     let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
     let reader = Reader { run: text::shell_word(&name).into(), width, wants_all: args.verbose };
@@ -74,24 +75,6 @@ pub fn show(machine: &Machine, args: &ShowArgs) -> anyhow::Result<Exit> {
         (None, None) => output::print_styled(&reader.overview(&run.overview()))?,
     }
     Ok(Exit::Success)
-}
-
-/// A lone argument that is no run may be a task of the last one.
-fn open<'a>(
-    machine: &Machine,
-    args: &'a ShowArgs,
-) -> anyhow::Result<(PathBuf, Run, Option<&'a str>)> {
-    let find = |run: &Path| machine.find_run(run, args.project_root.as_deref(), Wanted::Any);
-    let path = find(&args.run)?;
-    if args.task.is_none()
-        && !workspace::is_workspace(&path)
-        && let (Some(task), Ok(last)) = (args.run.to_str(), find(Path::new(runs::LAST)))
-        && let Some(run) = Run::open(&last).ok().filter(|run| run.may_have_task(task))
-    {
-        return Ok((last, run, Some(task)));
-    }
-    let run = Run::open(&path)?;
-    Ok((path, run, args.task.as_deref()))
 }
 
 fn list(machine: &Machine, args: &ShowArgs) -> anyhow::Result<()> {

@@ -136,7 +136,7 @@ fn task_fields() {
         ("jobs: 2", "schema_violation? b jobs: no effect without `foreach`"),
         ("max_failed: 2", "schema_violation? b max_failed: no effect without `foreach`"),
         ("model: '${first}'", "invalid_ref b model: cannot hold a ref"),
-        ("allow: [agent, 'write:${first}']", "invalid_ref b allow[1]: cannot hold a ref"),
+        ("allow: [agent, 'run:${first}']", "invalid_ref b allow[1]: cannot hold a ref"),
         ("reuse: {files: ['${frist}']}", "unknown_task b reuse.files[0]: did you mean `first`?"),
     ]);
 }

@@ -49,6 +49,8 @@ pub enum FailureKind {
     UnresolvedRef,
     /// The skill trapped, ran into a limit or returned an error, for the second time.
     Crash,
+    /// An isolated task's changes could not be merged with the project, or failed a recheck.
+    Conflict,
     /// A kind that is newer than this SDK.
     Other(String),
 }
@@ -86,6 +88,9 @@ pub struct Retry {
     pub tier: Option<String>,
     /// How long to wait first.
     pub delay_ms: u64,
+    /// Whether an isolated task starts again from the project, without its changes so far.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fresh: bool,
 }
 
 impl Retry {
@@ -106,6 +111,12 @@ impl Retry {
     pub fn delay_ms(self, delay_ms: u64) -> Self {
         Self { delay_ms, ..self }
     }
+
+    /// Drops an isolated task's changes, so that it starts again from the project.
+    #[must_use]
+    pub fn fresh(self) -> Self {
+        Self { fresh: true, ..self }
+    }
 }
 
 #[derive(Deserialize)]
@@ -125,6 +136,7 @@ impl Failure {
                 "blocked" => FailureKind::Blocked,
                 "unresolved-ref" => FailureKind::UnresolvedRef,
                 "crash" => FailureKind::Crash,
+                "conflict" => FailureKind::Conflict,
                 _ => FailureKind::Other(failure.kind),
             },
             source: failure.source,

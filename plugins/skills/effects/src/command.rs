@@ -26,7 +26,16 @@ pub struct Input {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Program {
+pub struct Config {
+    #[serde(flatten)]
+    program: Program,
+    /// Whether the program reads the output. It does unless this is false.
+    stdin: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Program {
     argv: Vec<Word>,
     cwd: Option<String>,
     #[serde(default)]
@@ -69,10 +78,11 @@ impl Skill for Run {
 }
 
 impl Validator for Check {
-    type Config = Program;
+    type Config = Config;
 
-    fn check(output: &str, program: Program) -> Result<Verdict> {
-        let finished = program.run(output.to_owned())?;
+    fn check(output: &str, Config { program, stdin }: Config) -> Result<Verdict> {
+        let input = if stdin == Some(false) { "" } else { output };
+        let finished = program.run(input.to_owned())?;
         Ok(if finished.success() {
             Verdict::pass()
         } else {

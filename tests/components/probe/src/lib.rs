@@ -21,6 +21,7 @@ struct Script {
     /// For the policy: `skip_dependents` unless it is `retry`, `accept` or `abort_plan`.
     decision: String,
     tier: Option<String>,
+    fresh: bool,
 }
 
 impl Skill for Probe {
@@ -83,9 +84,10 @@ impl Policy for Probe {
             failure.denials.len()
         );
         Ok(match script.decision.as_str() {
-            "retry" => Decision::Retry(
-                script.tier.into_iter().fold(Retry::default().feedback(said), Retry::tier),
-            ),
+            "retry" => {
+                let retry = if script.fresh { Retry::default().fresh() } else { Retry::default() };
+                Decision::Retry(script.tier.into_iter().fold(retry.feedback(said), Retry::tier))
+            }
             "accept" => Decision::Accept(said),
             "abort_plan" => Decision::AbortPlan(said),
             _ => Decision::SkipDependents(said),

@@ -19,6 +19,8 @@ pub enum Step {
     Glob(String),
     Env(String),
     Run(Vec<String>),
+    /// Runs the program in a copy at this commit.
+    RunAt(String, Vec<String>),
     Get(String),
     Agent(String),
     Ask(String),
@@ -31,6 +33,8 @@ pub enum Step {
     SleepMs(u64),
     /// Gives the call's name, task id, attempt, tier and feedback.
     Context,
+    IsNew(String),
+    IsRecheck,
     /// Takes these steps only in the attempt with this number.
     InAttempt(u32, Vec<Step>),
     /// Ends the call with an error if the last step gave one.
@@ -71,6 +75,7 @@ impl Step {
                 text
             }
         };
+        let command = |argv: &[String]| Command::new(argv.iter().map(|word| fill(word)));
         let paths =
             |entries: Vec<files::Entry>| entries.into_iter().map(|entry| entry.path).collect();
         Ok(match self {
@@ -81,9 +86,8 @@ impl Step {
             Self::List(path) => paths(files::list_dir(&fill(path))?),
             Self::Glob(pattern) => paths(files::glob(&fill(pattern))?),
             Self::Env(name) => context::env(name).into(),
-            Self::Run(argv) => {
-                Command::new(argv.iter().map(|word| fill(word))).run()?.stdout_text().into()
-            }
+            Self::Run(argv) => command(argv).run()?.stdout_text().into(),
+            Self::RunAt(commit, argv) => command(argv).run_at(&fill(commit))?.stdout_text().into(),
             Self::Get(url) => {
                 String::from_utf8(http::fetch("GET", &fill(url), &[], &[])?.body)?.into()
             }
@@ -119,6 +123,8 @@ impl Step {
                 context::tier(),
                 context::feedback()
             ]),
+            Self::IsNew(change) => context::is_new(change).into(),
+            Self::IsRecheck => context::is_recheck().into(),
             Self::Panic(message) => panic!("{message}"),
             Self::InAttempt(..) | Self::Must => Value::Null,
         })

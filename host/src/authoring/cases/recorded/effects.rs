@@ -42,6 +42,7 @@ impl Recording<'_> {
                 (None, Kind::Secret | Kind::Mount) => {
                     self.gaps.push(format!("a run does not record what this gave: {request}"))
                 }
+                (None, Kind::IsNew) => {}
                 (None, _) => found.take(kind, &request, &result["Ok"]),
             }
         }

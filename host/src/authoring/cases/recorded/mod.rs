@@ -163,7 +163,9 @@ impl<'a> Recording<'a> {
             self.output()?.context("that attempt gave no output; choose another with --attempt")?;
         let rule = self.rules()?.into_iter().find(|(validator, _)| validator == name);
         case["config"] = rule.map(|(_, config)| config).unwrap_or_default();
-        if let Some(baseline) = self.instance.baselines.iter().rfind(|it| it.rule.0 == name) {
+        if let Some((_, baseline)) =
+            self.instance.baselines.iter().rfind(|(_, it)| it.rule.0 == name)
+        {
             case["config"]["baseline"] = self.load(&baseline.value)?;
         }
         let report = &self.ended.report;

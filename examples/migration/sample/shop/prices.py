@@ -1,0 +1,2 @@
+def price(cents: int) -> str:
+    return "$%d.%02d" % divmod(cents, 100)

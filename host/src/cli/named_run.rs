@@ -1,0 +1,28 @@
+//! The run, and perhaps the task, that a command is about.
+
+use std::path::{Path, PathBuf};
+
+use crate::history::runs::{self, Wanted};
+use crate::project::Machine;
+use crate::view::Run;
+use crate::workspace;
+
+/// A lone argument that is no run may be a task of the last one.
+pub fn open<'a>(
+    machine: &Machine,
+    project: Option<&Path>,
+    run: &'a Path,
+    task: Option<&'a str>,
+) -> anyhow::Result<(PathBuf, Run, Option<&'a str>)> {
+    let find = |run: &Path| machine.find_run(run, project, Wanted::Any);
+    let path = find(run)?;
+    if task.is_none()
+        && !workspace::is_workspace(&path)
+        && let (Some(task), Ok(last)) = (run.to_str(), find(Path::new(runs::LAST)))
+        && let Some(run) = Run::open(&last).ok().filter(|run| run.may_have_task(task))
+    {
+        return Ok((last, run, Some(task)));
+    }
+    let run = Run::open(&path)?;
+    Ok((path, run, task))
+}

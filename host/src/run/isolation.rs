@@ -1,0 +1,314 @@
+//! The life of an isolated instance's copy: from making it to landing its changes.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::instance::LiveInstance;
+use super::job::Job;
+use super::prepare::prepare_again;
+use super::recheck::{self, Rechecks};
+use super::resolve::Unresolved;
+use super::workplace::{Owner, Workplace};
+use crate::attempt::{Output, Worker};
+use crate::digest::Digest;
+use crate::halt::Stop;
+use crate::history::{History, PastInstance};
+use crate::instance::Event;
+use crate::journal::{Changes, Entry, Member};
+use crate::landing::{Conflict, Target, Ticket, Turn, Verdict};
+use crate::tree::{self, Place, PrivateCopy, Tree, changes, merge};
+use crate::{report, text, workspace};
+
+/// So that it leaves an agent room to work.
+const MAX_DIFF_BYTES: usize = 30_000;
+
+#[derive(Default)]
+pub struct Isolation {
+    /// What the copy held when the latest attempt's skill ended.
+    pub changes: Option<Box<Changes>>,
+    /// What an earlier launch left, for the first attempt to go on from.
+    pub kept: Option<Box<Changes>>,
+    /// Whether the next attempt needs a new copy, whatever its policy says.
+    pub is_damaged: bool,
+    /// Those that the plan gives, and that a new copy therefore keeps.
+    given_baselines: Option<Vec<Option<String>>>,
+    conflict: Option<Box<Conflict>>,
+    turn: Option<Box<Turn>>,
+}
+
+/// Makes sure that the instance has a copy, and a new one if it is to be `fresh`. Gives why not.
+pub async fn enter(live: &mut LiveInstance<'_>, fresh: bool) -> Result<Result<(), String>, Stop> {
+    let (job, target) = (live.job, &live.job.plan.workplace().target);
+    let (record, instance) = (&job.run().record, live.results.line()?);
+    if job.copy.lock().is_some() && !fresh && !std::mem::take(&mut live.isolation.is_damaged) {
+        return Ok(Ok(()));
+    }
+    release(job);
+    if let Some(conflict) = live.isolation.conflict.take() {
+        live.isolation.turn = None;
+        let turn = job.wait_for(record.halt.unless_paused(target.turns.take(*conflict))).await?;
+        live.isolation.turn = Some(turn.into());
+    }
+    let tree = match make_copy(job).await? {
+        Ok(tree) => tree,
+        Err(why) => return Ok(Err(why)),
+    };
+    let copy = Digest::of(rand::random::<[u8; 32]>());
+    record.or_pause(tree.copy().map_or(Ok(()), |made| made.set_owner(Some(copy))))?;
+    let since = record.append(&Entry::Copied { instance, copy })?;
+    move_in(live, tree, copy, Owner { instance, since, child_rules: Mutex::default() }).await
+}
+
+/// A copy of the job's workplace as it is, or why there can be none.
+pub async fn make_copy(job: &Job) -> Result<Result<Tree, String>, Stop> {
+    let Workplace { host, target, .. } = &**job.plan.workplace();
+    let pass = target.gate.hold_writers();
+    if !pass.is_alone() {
+        job.wait_for(pass.alone()).await;
+    }
+    let copy = host.tree.with(Place::copy).await;
+    drop(pass);
+    let tree = async {
+        let tree = host.tree.in_copy(copy?);
+        tree.set_up().await.map(|()| tree)
+    };
+    let tree = tokio::select! {
+        tree = tree => tree,
+        () = job.run().record.halt.interrupted() => return Err(Stop::interrupted()),
+    };
+    match tree {
+        Ok(tree) => Ok(Ok(tree)),
+        Err(error) => Ok(Err(format!(
+            "cannot make its copy of the project: {}",
+            tree::unless_disk_full(&error)?
+        ))),
+    }
+}
+
+/// From now on the instance works in `tree`, whose owner is `copy`.
+pub async fn move_in(
+    live: &mut LiveInstance<'_>,
+    tree: Tree,
+    copy: Digest,
+    owner: Owner,
+) -> Result<Result<(), String>, Stop> {
+    let (job, run) = (live.job, live.job.run());
+    let outer = &job.plan.workplace().host;
+    let has_own_path = tree.root() != outer.tree.root();
+    let target = Target::new(tree.clone(), Some(copy), None, Arc::clone(&run.record));
+    let host = Arc::new(outer.in_tree(tree));
+    let executor =
+        (run.route)(Worker { host: Arc::clone(&host), plugins: Arc::clone(&run.project.plugins) });
+    *job.copy.lock() = Some(Workplace { host, executor, target, owner: Some(owner) }.into());
+    live.isolation.changes = None;
+
+    let rules = &mut live.prepared.rules;
+    let given = live
+        .isolation
+        .given_baselines
+        .get_or_insert_with(|| rules.iter().map(|it| it.baseline.clone()).collect());
+    rules.iter_mut().zip(given.iter()).for_each(|(rule, given)| rule.baseline.clone_from(given));
+    if has_own_path {
+        live.prepared = match prepare_again(job, &live.results.path, live.item).await {
+            Ok(prepared) => prepared,
+            Err(Unresolved::Stop(stop)) => return Err(stop),
+            Err(Unresolved::Ref(why)) => return Ok(Err(why)),
+        };
+    }
+    Ok(Ok(()))
+}
+
+/// Takes over the copy of an unfinished instance, or gives why it must begin afresh.
+pub async fn take_over(
+    live: &mut LiveInstance<'_>,
+    history: &History,
+    past: &PastInstance,
+) -> Result<Result<(), String>, Stop> {
+    let (job, outer) = (live.job, &live.job.plan.workplace().host.tree);
+    let (since, copy) = match (past.copy(), job.is_isolated()) {
+        (Some(copy), true) => copy,
+        (None, is_isolated) if !is_isolated || past.attempts.is_empty() => return Ok(Ok(())),
+        _ => return Ok(Err("it had begun with no copy, or is no longer isolated".to_owned())),
+    };
+    let interrupted = past
+        .attempts
+        .last()
+        .filter(|it| it.line > since && it.ended.as_ref().is_none_or(|it| it.next.is_none()));
+    let end = interrupted.and_then(|attempt| Some(attempt.changes.as_ref()?.end.clone()));
+    let find = move |place: &Place| {
+        let kept = PrivateCopy::kept_for(&place.pool, copy);
+        // Validators and rechecks may have written there since.
+        Ok(kept.filter(|kept| end.is_none_or(|end| kept.check_out(&end).is_ok())))
+    };
+    let Ok(Some(kept)) = outer.with(find).await else {
+        return Ok(Err("its copy is lost or damaged".to_owned()));
+    };
+    let owner = Owner {
+        instance: past.line,
+        since,
+        child_rules: recheck::recorded_child_rules(job, history, past)?.into(),
+    };
+    let moved = move_in(live, outer.in_copy(kept), copy, owner).await?;
+    live.results.ended.report.changes =
+        live.isolation.kept.as_ref().map(|it| it.summary.clone().into());
+    Ok(moved)
+}
+
+/// Puts the changes that an earlier try at the instance left into its new copy.
+pub async fn go_on_from_kept(live: &mut LiveInstance<'_>) -> Result<(), Stop> {
+    let Some(kept) = live.isolation.kept.take() else { return Ok(()) };
+    let (workspace, tree) =
+        (Arc::clone(&live.job.run().record.workspace), live.job.workplace().host.tree.clone());
+    let patch = kept
+        .summary
+        .patch_path
+        .as_ref()
+        .map(|it| format!("; they are in {}", it.display()))
+        .unwrap_or_default();
+    let merged = tree.with(move |place| {
+        changes::load(&place.folder().store, &workspace, &kept)?;
+        let merged = merge::merge(&place.pool.project, &place.own_copy()?.start.snapshot, &kept)?;
+        merged.map_err(|files| {
+            anyhow::anyhow!(
+                "they conflict in {}",
+                text::quoted(files.iter().map(|it| it.display().to_string()))
+            )
+        })
+    });
+    if let Err(error) = async { tree.check_out(merged.await?.snapshot).await }.await {
+        let why = tree::unless_disk_full(&error)?;
+        live.open_attempt()?
+            .concern(format!("it could not go on from its earlier changes: {why}{patch}"));
+    }
+    Ok(())
+}
+
+/// For an attempt that follows in the same copy.
+pub async fn undo_validators(live: &mut LiveInstance<'_>) -> Result<(), Stop> {
+    let Some(changes) = live.isolation.changes.take() else { return Ok(()) };
+    let undo = move |place: &Place| place.own_copy()?.check_out(&changes.end);
+    if let Err(error) = live.job.workplace().host.tree.with(undo).await {
+        let why = tree::unless_disk_full(&error)?;
+        live.open_attempt()?.concern(format!("the next attempt starts in a new copy: {why}"));
+        live.isolation.is_damaged = true;
+    }
+    Ok(())
+}
+
+pub async fn land(
+    live: &mut LiveInstance<'_>,
+    mut output: Output,
+    returned: Option<String>,
+) -> Result<Event, Stop> {
+    let (job, report) = (live.job, live.machine.report().clone());
+    let changes = live
+        .isolation
+        .changes
+        .take()
+        .ok_or_else(|| Stop::bug("changes that were never read are to land"))?;
+    let context = Arc::clone(&live.open_attempt()?.context);
+    let rechecks = Rechecks::of(
+        job,
+        live.results.line()?,
+        &context,
+        &live.prepared,
+        (&report.validation, &output),
+    )
+    .await?;
+    relocate(job, &mut output);
+    let member = Member {
+        rules: recheck::for_caller(
+            job,
+            &live.results.path,
+            &live.prepared,
+            &report.validation,
+            &output,
+        )?,
+        attempt: Some(live.open_attempt()?.ending(report, returned, None)?),
+        ending: live.results.completion(&output)?.0,
+    };
+    let (patch, notes) = (changes.summary.patch_path.clone(), Arc::clone(&rechecks.notes));
+    let verdict = submit(live, *changes, rechecks, member).await;
+    live.open_attempt()?.keep(std::mem::take(&mut *notes.lock()), "");
+    let Some(conflict) = verdict? else { return Ok(Event::Landed) };
+
+    let patch =
+        patch.and_then(|path| workspace::read_patch(job.run().record.workspace.path(), &path).ok());
+    let feedback = format!(
+        "Your changes passed, but could not land:\n{}\n\nYou now work on the project as it is, \
+         without them. Do the task again there. This was your diff:\n\n{}",
+        conflict.errors.join("\n"),
+        text::clip(&String::from_utf8_lossy(&patch.unwrap_or_default()), MAX_DIFF_BYTES)
+    );
+    let errors = conflict.errors.clone();
+    live.isolation.conflict = Some(conflict.into());
+    Ok(Event::Conflict { errors, feedback })
+}
+
+/// Waits, with no slot, until `changes` have landed or have a conflict.
+pub async fn submit(
+    live: &mut LiveInstance<'_>,
+    changes: Changes,
+    rechecks: Rechecks,
+    member: Member,
+) -> Result<Option<Conflict>, Stop> {
+    let (job, has_turn) = (live.job, live.isolation.turn.is_some());
+    if changes.summary.is_empty() {
+        live.results.ended.report.changes =
+            Some(report::Changes { landed: true, ..changes.summary }.into());
+        return Ok(None);
+    }
+    let (name, copy) = (live.results.path.to_string(), job.workplace().host.tree.clone());
+    let (ticket, target) = (
+        Ticket { name, changes, copy, rechecks: rechecks.list, member },
+        &job.plan.workplace().target,
+    );
+    let landed = async {
+        if !has_turn {
+            // Those that have had a conflict go first, or they might have one after another.
+            let files = ticket.files();
+            tokio::select! {
+                () = target.turns.free(&files) => {}
+                () = job.run().record.halt.interrupted() => return Err(Stop::interrupted()),
+            }
+        }
+        target.land(ticket).await
+    };
+    match job.wait_for(landed).await? {
+        Verdict::Landed(ending) => live.results.take_landed(*ending),
+        Verdict::Conflict(conflict) => return Ok(Some(conflict)),
+    }
+    live.results.ended.may_have_changed_things = true;
+    Ok(None)
+}
+
+/// A copy's own path will lead nowhere, so an output gets that of the files it has landed in.
+pub fn relocate(job: &Job, output: &mut Output) {
+    let Some(own) = job.copy.lock().clone() else { return };
+    let top = |tree: &Tree, project| {
+        tree.copy().map_or(project, |it| it.seen_at().to_owned()).display().to_string()
+    };
+    let Some(project) = own.host.tree.original() else { return };
+    let (from, to) = (
+        top(&own.host.tree, project.to_owned()),
+        top(&job.plan.workplace().host.tree, project.to_owned()),
+    );
+    output
+        .parsed
+        .iter_mut()
+        .chain([&mut output.text])
+        .for_each(|text| *text = text.replace(&from, &to));
+}
+
+/// Once the instance has ended.
+pub fn leave(live: &mut LiveInstance<'_>) {
+    release(live.job);
+    live.isolation = Isolation::default();
+}
+
+fn release(job: &Job) {
+    let workplace = job.copy.lock().take();
+    // One that keeps its owner is only removed later, with the run's others.
+    workplace.iter().flat_map(|it| it.host.tree.copy()).for_each(|copy| _ = copy.set_owner(None));
+}

@@ -1,0 +1,121 @@
+//! Reads what an isolated skill has changed, whoever made the change, and holds it to its grants.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::instance::LiveInstance;
+use crate::attempt::Produced;
+use crate::capability::View;
+use crate::check::Granted;
+use crate::halt::Stop;
+use crate::instance::Event;
+use crate::journal::{Changes, Entry};
+use crate::text;
+use crate::tree::{self, Place, changes};
+use crate::workspace::Workspace;
+
+/// Of the paths in a concern, and of the errors of one attempt.
+const MAX_NAMED: usize = 20;
+
+/// What is wrong with some changes.
+#[derive(Default)]
+pub struct Faults {
+    /// New uncommitted files outside the grants, such as a test runner's reports.
+    pub strays: Vec<PathBuf>,
+    pub errors: Vec<String>,
+}
+
+struct Reading {
+    changes: Changes,
+    faults: Faults,
+    ignored: Vec<PathBuf>,
+}
+
+/// Journals the changes, and gives what the attempt has come to.
+pub async fn review(live: &mut LiveInstance<'_>, produced: Produced) -> Result<Event, Stop> {
+    let (record, view, workplace) =
+        (&live.job.run().record, skills_view(live), live.job.workplace());
+    let (tree, workspace) = (&workplace.host.tree, Arc::clone(&record.workspace));
+    let mut errors = match tree.with(move |place| read(place, &view, &workspace)).await {
+        Ok(Reading { mut changes, faults, ignored }) => {
+            for commit in &mut changes.summary.commits {
+                commit.subject = record.portable.presentable(std::mem::take(&mut commit.subject));
+            }
+            let attempt = live.open_attempt()?;
+            for (paths, what) in [
+                (faults.strays, "new files outside its `write:` grants were removed"),
+                (ignored, "it wrote to ignored paths, which never land"),
+            ] {
+                if !paths.is_empty() {
+                    let more = if paths.len() > MAX_NAMED { " and more" } else { "" };
+                    let names = text::quoted(
+                        paths.iter().take(MAX_NAMED).map(|it| it.display().to_string()),
+                    );
+                    attempt.concern(format!("{what}: {names}{more}"));
+                }
+            }
+            record.append(&Entry::Changed {
+                attempt: attempt.line,
+                changes: changes.clone().into(),
+            })?;
+            // A resume must not take what validators write for the skill's work.
+            record.flush()?;
+            live.results.ended.report.changes = Some(changes.summary.clone().into());
+            live.isolation.changes = Some(changes.into());
+            faults.errors
+        }
+        Err(error) => {
+            live.isolation.is_damaged = true;
+            vec![format!("its changes cannot be read: {}", tree::unless_disk_full(&error)?)]
+        }
+    };
+    let Some(output) = produced.text() else { return Ok(Event::Produced(produced, None)) };
+    if errors.is_empty()
+        && let Err(error) = tree.set_up().await
+    {
+        errors.push(tree::unless_disk_full(&error)?);
+    }
+    errors.truncate(MAX_NAMED);
+    Ok(if errors.is_empty() {
+        Event::Produced(produced, None)
+    } else {
+        Event::Refused { output: output.to_owned(), errors }
+    })
+}
+
+/// The copy, as the instance's skill may use it.
+pub fn skills_view(live: &LiveInstance<'_>) -> View {
+    let (Granted { plugin, grants }, host) =
+        (live.prepared.narrow(&live.job.plugins().skill), &live.job.workplace().host);
+    View::without_scratch(host, host.tree.grants(grants.permissions()), None, &plugin.limits)
+}
+
+fn read(place: &Place, view: &View, workspace: &Workspace) -> anyhow::Result<Reading> {
+    let copy = place.own_copy()?;
+    let mut changes = changes::read(copy)?;
+    let mut faults = faults(place, view, &changes)?;
+    if !faults.strays.is_empty() {
+        changes::discard(copy, &changes, &faults.strays)?;
+        changes = changes::read(copy)?;
+    }
+    faults.errors.extend(changes::unsettled(copy)?);
+    changes::keep(&copy.folder.store, workspace, &changes)?;
+    Ok(Reading { changes, faults, ignored: copy.changed_ignored()? })
+}
+
+pub fn faults(place: &Place, view: &View, changes: &Changes) -> anyhow::Result<Faults> {
+    let (top, mut faults) = (place.own_copy()?.seen_at(), Faults::default());
+    for (path, is_new) in changes::touched(&place.folder().store, changes)? {
+        match view.may_change(&top.join(&path)) {
+            Ok(()) => {}
+            Err(_) if is_new && !view.is_protected(&top.join(&path)) => faults.strays.push(path),
+            Err(denial) => faults.errors.push(format!(
+                "it changed {}, which it may not ({}); undo that change",
+                path.display(),
+                denial.message
+            )),
+        }
+    }
+    faults.errors.extend(changes::obstacles(&place.pool.project, changes)?);
+    Ok(faults)
+}

@@ -1,0 +1,50 @@
+//! What a run's isolated instances have changed, as patches.
+
+use std::collections::HashMap;
+
+use anyhow::Context;
+
+use super::Run;
+use super::instance::Instance;
+use crate::workspace;
+
+pub struct Patch {
+    pub instance: String,
+    pub has_landed: bool,
+    pub content: Vec<u8>,
+}
+
+impl Run {
+    /// Of what `name` stands for, or of the whole run. Those that landed come first, in the order
+    /// in which they did.
+    pub fn patches(&self, name: Option<&str>) -> anyhow::Result<Vec<Patch>> {
+        let mut pending = match name {
+            Some(name) => self.find(name)?.1,
+            None => self.tasks().flat_map(|task| task.instances).collect(),
+        };
+        let mut found: Vec<(Instance<'_>, _)> = Vec::new();
+        while let Some(instance) = pending.pop() {
+            match instance.changes() {
+                // Those of its child tasks are part of them.
+                Some(changes) => found.push((instance, changes)),
+                None => pending.extend(instance.children()),
+            }
+        }
+        let order: HashMap<_, _> = self.history.landed.iter().zip(0..).collect();
+        found.sort_by_key(|(it, changes)| {
+            (!changes.landed, order.get(&it.past.line).copied(), it.past.line)
+        });
+
+        let patch = |(instance, changes): (Instance<'_>, &crate::report::Changes)| {
+            let path = changes.patch_path.as_ref()?;
+            let lost = || format!("the patch of `{}`, {}, is lost", instance.name, path.display());
+            let content = workspace::read_patch(&self.path, path).with_context(lost);
+            Some(content.map(|content| Patch {
+                instance: instance.name,
+                has_landed: changes.landed,
+                content,
+            }))
+        };
+        found.into_iter().filter_map(patch).collect()
+    }
+}
