@@ -1,6 +1,6 @@
 // A fresh agent with no history, under the `agent` grant.
 
-import * as host from "planbox:plugin/agent@1.0.0";
+import * as host from "planbox:plugin/agent@1.1.0";
 import { call } from "./wire.js";
 
 /** @typedef {"read" | "glob" | "grep" | "write" | "edit" | "run" | "ask"} Tool */

@@ -1,6 +1,6 @@
 // The attempt that the current call belongs to.
 
-import * as host from "planbox:plugin/context@1.0.0";
+import * as host from "planbox:plugin/context@1.1.0";
 import { decode } from "./wire.js";
 
 /** The name under which this plugin was called; one component may serve several. */
@@ -45,6 +45,16 @@ export const scratch = () => host.scratch();
  * @param {string} name
  */
 export const env = (name) => host.env(name);
+
+/** Whether a validator is asked again, because the task's changes were merged with others. */
+export const isRecheck = () => host.isRecheck();
+
+/**
+ * Guards effects that an earlier version of the plugin did not have. It is false while a resume or
+ * a replay follows a record that never asked about `change`: leave them out to stay on it.
+ * @param {string} change
+ */
+export const isNew = (change) => host.isNew(change);
 
 /**
  * Adds a line to the attempt's log, as `console.log` does.

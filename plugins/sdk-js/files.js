@@ -1,6 +1,6 @@
 // Files, as far as the plugin's grants reach. Paths are from the project root, or absolute.
 
-import * as host from "planbox:plugin/files@1.0.0";
+import * as host from "planbox:plugin/files@1.1.0";
 import { call, PluginError, toBytes } from "./wire.js";
 
 /**

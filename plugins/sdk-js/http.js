@@ -1,6 +1,6 @@
 // HTTP requests, under a `net:` grant.
 
-import * as host from "planbox:plugin/http@1.0.0";
+import * as host from "planbox:plugin/http@1.1.0";
 import { call, toBytes } from "./wire.js";
 
 /**

@@ -1,6 +1,6 @@
 // Questions for the user. With nobody to ask, the run pauses and the call returns on resume.
 
-import * as host from "planbox:plugin/human@1.0.0";
+import * as host from "planbox:plugin/human@1.1.0";
 import { call } from "./wire.js";
 
 /**

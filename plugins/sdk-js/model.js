@@ -1,6 +1,6 @@
 // Turn-by-turn access to a model, for plugins that bring their own tool loop.
 
-import * as host from "planbox:plugin/model@1.0.0";
+import * as host from "planbox:plugin/model@1.1.0";
 import { call } from "./wire.js";
 
 /**

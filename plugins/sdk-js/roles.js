@@ -29,7 +29,7 @@ export class Pass {
 /**
  * What went wrong in an attempt.
  * @typedef {object} Failure
- * @property {string} kind `validation`, `validator-error`, `blocked`, `unresolved-ref`, `crash`…
+ * @property {string} kind `validation`, `validator-error`, `blocked`, `crash`, `conflict`…
  * @property {string} source The plugin that failed, or that rejected the output.
  * @property {string[]} errors
  * @property {number} retriesUsed
@@ -52,7 +52,8 @@ export class Decision {
 
   /**
    * Makes another attempt, perhaps with feedback for the skill, on another tier or later.
-   * @param {{ feedback?: string, tier?: string, delayMs?: number }} [changes]
+   * With `fresh`, an isolated task starts again from the project, without its changes so far.
+   * @param {{ feedback?: string, tier?: string, delayMs?: number, fresh?: boolean }} [changes]
    */
   static retry({ delayMs, ...changes } = {}) {
     return new Decision("retry", JSON.stringify({ ...changes, delay_ms: delayMs }));

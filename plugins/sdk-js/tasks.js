@@ -1,6 +1,6 @@
 // Child tasks, each with its own sandbox, validators, policy and report entry.
 
-import * as host from "planbox:plugin/tasks@1.0.0";
+import * as host from "planbox:plugin/tasks@1.1.0";
 import { call, decode } from "./wire.js";
 
 /**

@@ -77,7 +77,7 @@ fn the_guide_leads_to_a_published_validator(language: &str, source: &str) {
 fn tour(project: &Project, language: &str, source: &str, more: &[&str]) {
     let extension = source.rsplit('.').next().unwrap();
     project
-        .describe_tour(&[&["wit-1.0", "sandbox"], more].concat())
+        .describe_tour(&[&["wit-1.0", "wit-1.1", "sandbox"], more].concat())
         .copy_in(format!("tests/languages/tour.{extension}"), format!("plugins/tour/{source}"));
     fs::remove_file(project.root.join("plugins/tour/tests/cases.yaml")).unwrap();
     project.plugin("build tour").exits(0);
@@ -212,6 +212,21 @@ mod js {
         let project = with_new_tour("js");
         project.write("plugins/tour/plugin.js", "export function rum() {}");
         project.plugin("build tour").exits(2).says("must export the function `run`");
+    }
+
+    #[test]
+    #[ignore = "needs .ci/toolchains"]
+    fn a_source_that_imports_wit_1_0_by_name_still_builds() {
+        let project = with_new_tour("js");
+        let source = r##"
+            import { read } from "planbox:plugin/files@1.0.0";
+            import { files } from "#planbox";
+            export const run = () => [read("a.txt").length, files.readText("a.txt")];"##;
+        project.write("plugins/tour/plugin.js", source).write("a.txt", "abc");
+        project.write("plugins/tour/plugin.toml", "manifest_version = 1\n[skills.tour]\n");
+        project.plugin("build tour").exits(0);
+        let ran = project.plan("tasks: [{id: a, skill: tour, inputs: {}}]").run(&[]).exits(0);
+        assert_eq!(output(&ran, "a"), json!([3, "abc"]));
     }
 }
 

@@ -45,6 +45,11 @@ const acts = {
     const finished = process.run([on, "status"], options);
     return [finished.exitCode, text(finished.stdout), finished.truncated];
   },
+  run_at(on) {
+    const finished = process.runAt(on, ["git", "status"], { stdin: "in" });
+    return [finished.exitCode, text(finished.stdout)];
+  },
+  history: (on) => [context.isRecheck(), context.isNew(on)],
   fetch(on) {
     const response = http.fetch(on, { method: "PUT", headers: { a: "b" }, body: "sent" });
     return [response.status, response.headers, text(response.body)];
@@ -144,6 +149,7 @@ export function decide(failure, { decision }) {
   const seen = [source, errors, retriesUsed, retriesAllowed, output, denials];
   return {
     retry: Decision.retry({ feedback: "again", tier: "opus", delayMs: 5 }),
+    afresh: Decision.retry({ fresh: true }),
     accept: Decision.accept("waived"),
     abort: Decision.abortPlan("hopeless"),
     skip: Decision.skipDependents(JSON.stringify(seen)),

@@ -51,6 +51,11 @@ def start(on: str) -> Json:
     return [finished.exit_code, finished.stdout.decode(), finished.truncated]
 
 
+def start_at(on: str) -> Json:
+    finished = process.run_at(on, ["git", "status"], stdin="in")
+    return [finished.exit_code, finished.stdout.decode()]
+
+
 def fetch(on: str) -> Json:
     response = http.fetch(on, method="PUT", headers={"a": "b"}, body="sent")
     return [response.status, response.headers, response.body.decode()]
@@ -111,6 +116,8 @@ ACTS: dict[str, Callable[[str], Json]] = {
     "list": lambda on: [[entry.path, entry.is_dir] for entry in files.list_dir(on)],
     "glob": lambda on: [[entry.path, entry.is_dir] for entry in files.glob(on)],
     "run": start,
+    "run_at": start_at,
+    "history": lambda on: [context.is_recheck(), context.is_new(on)],
     "fetch": fetch,
     "agent": delegate,
     "describe": lambda on: agent.describe(on)["backend"],
@@ -185,6 +192,7 @@ def decide(failure: Failure, config: Json) -> Decision | None:
     seen = [failure.source, failure.errors, *retries, failure.output, denials]
     decisions: dict[str, Decision | None] = {
         "retry": Retry(feedback="again", tier="opus", delay_ms=5),
+        "afresh": Retry(fresh=True),
         "accept": Accept("waived"),
         "abort": AbortPlan("hopeless"),
         "skip": SkipDependents(json.dumps(seen, separators=(",", ":"))),

@@ -53,6 +53,11 @@ fn act(act: &str, on: &str) -> Result<Value> {
             let finished = command.timeout_s(1.5).run()?;
             json!([finished.exit_code, finished.stdout_text(), finished.truncated])
         }
+        "run_at" => {
+            let finished = Command::new(["git", "status"]).stdin("in").run_at(on)?;
+            json!([finished.exit_code, finished.stdout_text()])
+        }
+        "history" => json!([context::is_recheck(), context::is_new(on)]),
         "fetch" => {
             let response = http::fetch("PUT", on, &[("a".into(), "b".into())], b"sent")?;
             json!([response.status, response.headers, String::from_utf8(response.body)?])
@@ -153,6 +158,7 @@ impl Policy for Tour {
             Some("retry") => {
                 Decision::Retry(Retry::default().feedback("again").tier("opus").delay_ms(5))
             }
+            Some("afresh") => Decision::Retry(Retry::default().fresh()),
             Some("accept") => Decision::Accept("waived".into()),
             Some("abort") => Decision::AbortPlan("hopeless".into()),
             _ => Decision::SkipDependents(seen.to_string()),

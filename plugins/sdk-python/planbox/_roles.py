@@ -43,7 +43,7 @@ class Denial:
 class Failure:
     """What went wrong in an attempt.
 
-    `kind` is `validation`, `validator-error`, `blocked`, `unresolved-ref`, `crash` and so on.
+    `kind` is `validation`, `validator-error`, `blocked`, `crash`, `conflict` and so on.
     `source` is the plugin that failed, or that rejected the output.
     """
 
@@ -58,11 +58,15 @@ class Failure:
 
 @dataclass(frozen=True)
 class Retry:
-    """Makes another attempt, perhaps with feedback for the skill, on another tier or later."""
+    """Makes another attempt, perhaps with feedback for the skill, on another tier or later.
+
+    With `fresh`, an isolated task starts again from the project, without its changes so far.
+    """
 
     feedback: str | None = None
     tier: str | None = None
     delay_ms: int = 0
+    fresh: bool = False
 
 
 @dataclass(frozen=True)

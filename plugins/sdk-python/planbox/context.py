@@ -67,6 +67,20 @@ def env(name: str) -> str | None:
     return _host.env(name)
 
 
+def is_recheck() -> bool:
+    """Whether a validator is asked again, because the task's changes were merged with others."""
+    return _host.is_recheck()
+
+
+def is_new(change: str) -> bool:
+    """Guards effects that an earlier version of the plugin did not have.
+
+    It is false while a resume or a replay follows a record that never asked about `change`:
+    leave them out to stay on it.
+    """
+    return _host.is_new(change)
+
+
 def log(message: str) -> None:
     """Adds a line to the attempt's log, as `print` does."""
     _host.log(message)
