@@ -73,7 +73,8 @@ def large_repository(bench: Bench) -> Path:
 
 def worktree(bench: Bench, folder: Path) -> Ran:
     path = tempfile.mkdtemp(dir=bench.root)
-    return bench.run(Job(["/usr/bin/env", "git", "worktree", "add", "--detach", path], folder=folder))
+    argv = ["/usr/bin/env", "git", "worktree", "add", "--detach", path]
+    return bench.run(Job(argv, folder=folder))
 
 
 def first_and_pooled(bench: Bench, folder: Path) -> tuple[Ran, Ran]:
@@ -88,7 +89,8 @@ def first_and_pooled(bench: Bench, folder: Path) -> tuple[Ran, Ran]:
     times: dict[str, list[float]] = {}
     for line in lines:
         if "at" in line:
-            times.setdefault(line["event"], []).append(datetime.fromisoformat(line["at"]).timestamp())
+            at = datetime.fromisoformat(line["at"])
+            times.setdefault(line["event"], []).append(at.timestamp())
     first = times["attempt"][0] - times["started"][0]
     pooled = times["attempt"][1] - times["instance_ended"][0]
     return Ran(folder, first, ran.peak_megabytes, []), Ran(folder, pooled, ran.peak_megabytes, [])

@@ -2,6 +2,7 @@
 //!
 //! Order, counters and evidence are code here. Agents only implement, plan and judge.
 
+mod added;
 mod artefact;
 mod child;
 mod git;
@@ -11,6 +12,7 @@ mod review;
 mod scopes;
 mod task;
 mod test_command;
+mod trial;
 mod wording;
 
 use planbox_sdk::agent::{Agent, Tool};

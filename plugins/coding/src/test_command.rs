@@ -1,8 +1,10 @@
 //! The project's own tests, run by the plugin: an agent's word is no evidence.
 
 use anstream::adapter::strip_str;
-use planbox_sdk::process::Command;
+use planbox_sdk::process::{Command, Finished};
 use planbox_sdk::{Error, Result};
+
+use crate::added;
 
 /// Of each stream. Test runners put their summary last.
 const MAX_QUOTED_BYTES: usize = 2_000;
@@ -10,12 +12,15 @@ const SHELL_OPERATORS: [&str; 7] = ["&&", "||", "|", ";", ">", "<", "2>&1"];
 
 pub struct TestCommand {
     line: String,
+    /// Never empty.
     argv: Vec<String>,
 }
 
 pub struct TestRun {
-    pub passed: bool,
-    /// How it ended, and the end of what it printed.
+    pub exit_code: Option<i32>,
+    /// How it ended, in words.
+    pub ending: String,
+    /// That, and the end of what it printed.
     pub evidence: String,
 }
 
@@ -33,21 +38,46 @@ impl TestCommand {
         Ok((!argv.is_empty()).then(|| Self { line: line.trim().to_owned(), argv }))
     }
 
-    /// An error means that the tests could not be started.
-    pub fn run_in(&self, folder: &str) -> Result<TestRun> {
-        let finished = Command::new(&self.argv).cwd(folder).run().map_err(|error| {
+    pub fn line(&self) -> &str {
+        &self.line
+    }
+
+    pub fn program(&self) -> &str {
+        &self.argv[0]
+    }
+
+    /// In the task's own work tree. An error means that the tests could not be started.
+    pub fn run(&self) -> Result<TestRun> {
+        self.read(Command::new(&self.argv).cwd(".").run())
+    }
+
+    /// The same in a throw-away copy at `commit`.
+    pub fn run_at(&self, commit: &str) -> Result<TestRun> {
+        self.read(Command::new(&self.argv).run_at(commit))
+    }
+
+    fn read(&self, finished: Result<Finished>) -> Result<TestRun> {
+        let finished = finished.map_err(|error| {
             Error::new(error.code, format!("cannot run test_command: {}", error.message))
         })?;
-        let mut evidence = match finished.exit_code {
+        let ending = match finished.exit_code {
             Some(code) => format!("`{}` exited with {code}", self.line),
             None => format!("`{}` was ended by a signal", self.line),
         };
+        let mut evidence = ending.clone();
         for stream in [finished.stdout_text(), finished.stderr_text()] {
-            let stream = strip_str(&stream).to_string();
+            let plain = strip_str(&stream).to_string();
+            let stream = added::prompt_text(stream, plain);
             let end =
                 &stream[stream.ceil_char_boundary(stream.len().saturating_sub(MAX_QUOTED_BYTES))..];
             evidence.extend(end.trim_end().lines().map(|line| format!("\n> {line}")));
         }
-        Ok(TestRun { passed: finished.success(), evidence })
+        Ok(TestRun { exit_code: finished.exit_code, ending, evidence })
+    }
+}
+
+impl TestRun {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0)
     }
 }

@@ -46,7 +46,7 @@ fn a_test_command_that_cannot_run_is_refused() {
     repo.execute("Make a", &args).exits(2).says("--allow 'run:make test'");
     repo.orchestrate(&args).exits(2).says("--allow 'run:make test'");
     let ran = repo.planbox(&[&["run", "../outside/plan.md", "--yes"][..], &args].concat());
-    assert_has(ran.exits(1).task("task_1"), "--allow 'run:make test'");
+    assert_has(ran.exits(1).task("approve"), "denied run:make test: it needs --allow run:make");
     assert_eq!(repo.calls(), "");
 }
 

@@ -1,4 +1,4 @@
-//! What git leaves in the scratch folder when it is killed.
+//! What git leaves in the scratch folder or in a copy when it is killed.
 
 use super::repo::*;
 use crate::support::{assert_has, wait_until};
@@ -6,7 +6,9 @@ use crate::support::{assert_has, wait_until};
 /// Kills the call and two resumes, each once `git SUBCOMMAND` has done `half` of its work.
 fn kill_three_times(repo: &Repo, call: &[&str], subcommand: &str, half: &str) {
     let git = repo.sh("command -v git");
-    let reached = repo.root.join(".git/reached");
+    let reached = repo.outside.join("reached");
+    let grant = format!("write:{}/**", repo.outside.display());
+    let call = &[call, &["--allow", &grant]].concat()[..];
     // It hangs only where the real git has succeeded, and so has found nothing in its way.
     let script = format!(
         r#"case " $* " in *" {subcommand} "*) ;; *) exec {git} "$@" ;; esac
@@ -28,18 +30,17 @@ fn kill_three_times(repo: &Repo, call: &[&str], subcommand: &str, half: &str) {
 }
 
 #[test]
-fn kills_during_the_clone_or_its_checkout_do_not_block_the_task() {
-    for (subcommand, half) in [
-        ("clone", ""),
-        ("checkout", r#"touch "$2/.git/index.lock""#),
-        ("checkout", r#"rm "$2/.git/index"; echo half > "$2/a.txt""#),
-    ] {
-        let repo = Repo::new([tdd("a"), pass()]);
-        let call = ["call", "execute-task", "Add a | Make a | none | none", "-i", TESTS];
-        kill_three_times(&repo, &call, subcommand, half);
-        assert_has(output(&repo.planbox(&["resume"]).exits(0)), "**Tests:** red at");
-        assert_eq!(repo.calls(), "implement@sonnet task_review@sonnet");
-    }
+fn kills_while_the_tests_run_in_a_copy_do_not_block_the_task() {
+    let repo = Repo::new([tdd("a"), pass()]);
+    // Only the task's own test starts `git describe`, so the trial is over by then.
+    repo.commit_file(
+        "run-tests.sh",
+        "[ -e tests/a.sh ] || exit 0; git describe --always; sh tests/a.sh",
+    );
+    let call = ["call", "execute-task", "Add a | Make a | none | none", "-i", TESTS];
+    kill_three_times(&repo, &call, "describe", "touch .git/index.lock; echo half > a.txt");
+    assert_has(output(&repo.planbox(&["resume"]).exits(0)), "**Tests:** red at");
+    assert_eq!(repo.calls(), "implement@sonnet task_review@sonnet");
 }
 
 #[test]

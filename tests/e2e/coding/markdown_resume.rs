@@ -2,7 +2,7 @@
 
 use super::repo::*;
 use crate::support::fake_agent::Play;
-use crate::support::{Ran, assert_has, repository};
+use crate::support::{Ran, assert_has};
 
 const TASK: &str = "implement@sonnet task_review@sonnet";
 
@@ -13,14 +13,7 @@ fn ids(ran: &Ran) -> Vec<String> {
 /// The release that recorded it counted the items 1, 1.1, 1.2 and 2 as `task_1` to `task_4`. It
 /// completed two of them, and the third's agent has asked a question.
 fn paused_by_an_earlier_release(plays: impl IntoIterator<Item = Play>) -> Repo {
-    let repo = Repo::without_git("agent", plays);
-    let recorded = repository().join("tests/recorded/checklist");
-    repo.sh(&format!(
-        "rm run-tests.sh notes.txt; git init -q --template= -b main; cp -R '{0}/run' run
-         git fast-import --quiet < '{0}/commits.fast-export'; git reset -q --hard",
-        recorded.display()
-    ));
-    repo
+    Repo::recorded("checklist", plays)
 }
 
 const ANSWER: [&str; 5] = ["resume", "run", "--yes", "--answer", "q6ea41bf2d3=The small one"];

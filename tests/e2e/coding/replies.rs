@@ -27,10 +27,10 @@ fn a_blocked_worker_that_quotes_done_is_blocked() {
 
 #[test]
 fn the_tests_colour_codes_do_not_reach_the_next_implementer() {
-    let repo = Repo::new([tdd("a"), pass(), says("Status: BLOCKED")]);
+    let repo = Repo::new([tdd("a"), says("Status: BLOCKED")]);
     repo.commit_file("run-tests.sh", r"printf '\033[31mFAILED\033[0m a\n'; exit 1");
     repo.execute("Make a", &["-i", TESTS]).exits(1);
-    assert_has(repo.prompt(2), "exited with 1\n> FAILED a\n");
+    assert_has(repo.prompt(1), "exited with 1\n> FAILED a\n");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use crate::support::fake_agent::{FakeAgent, Play};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{Project, Ran, assert_has, repository};
 
 pub const TESTS: &str = "test_command=sh run-tests.sh";
 pub const TIERS: [&str; 3] = ["haiku", "sonnet", "opus"];
@@ -52,8 +52,30 @@ impl Repo {
         repo
     }
 
+    /// With the commits of one of `tests/recorded`, and its workspace in `run`.
+    pub fn recorded(sample: &str, plays: impl IntoIterator<Item = Play>) -> Self {
+        let repo = Self::without_git("agent", plays);
+        repo.sh(&format!(
+            "rm run-tests.sh notes.txt; git init -q --template= -b main; cp -R '{0}/run' run
+             git fast-import --quiet < '{0}/commits.fast-export'; git reset -q --hard",
+            repository().join("tests/recorded").join(sample).display()
+        ));
+        repo
+    }
+
     pub fn use_tiers(&self, tables: &str) {
         self.configure(&format!("{GRANTS}{tables}"));
+    }
+
+    /// Sets the table `[isolation]`, beside the usual tiers.
+    pub fn isolation(&self, settings: &str) {
+        let tiers = TIERS.map(|tier| self.agent.tier(tier)).concat();
+        self.use_tiers(&format!("{tiers}[isolation]\n{settings}\n"));
+    }
+
+    pub fn commit_plan(&self, body: &str) {
+        self.plan(body);
+        self.sh("git add plan.yaml && git commit -qm Start");
     }
 
     /// What a script prints. It must succeed.

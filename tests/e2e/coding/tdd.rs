@@ -9,7 +9,9 @@ use crate::support::fake_agent::Play;
 fn report(play: Play, text: &str, code: i32) -> String {
     let repo = Repo::new([play.and(done()), pass()]);
     let ran = repo.execute(text, &["-i", TESTS]).exits(code);
-    assert_eq!(repo.calls(), "implement@sonnet task_review@sonnet");
+    // Work that `tdd_commits` has blocked is not reviewed.
+    let review = if code == 0 { " task_review@sonnet" } else { "" };
+    assert_eq!(repo.calls(), format!("implement@sonnet{review}"));
     output(&ran)
 }
 
@@ -46,13 +48,10 @@ fn done_with_no_commits_is_blocked_whatever_earlier_tasks_committed() {
 #[test]
 fn a_test_that_never_failed_is_caught_and_can_be_mended() {
     let vacuous = commits("test: a", "tests/a.sh", "true").and(green("a")).and(done());
-    let repo = Repo::new([vacuous, pass(), tdd("b"), pass()]);
+    let repo = Repo::new([vacuous, tdd("b"), pass()]);
     let ran = repo.execute("Make a", &["-i", TESTS]).exits(0);
-    assert_eq!(
-        repo.calls(),
-        "implement@sonnet task_review@sonnet implement@opus task_review@sonnet"
-    );
-    assert_has_all(&repo.prompt(2), &["The tests never failed", "exited with 0"]);
+    assert_eq!(repo.calls(), "implement@sonnet implement@opus task_review@sonnet");
+    assert_has_all(&repo.prompt(1), &["The tests never failed", "exited with 0"]);
     assert_has_all(&output(&ran), &["**Retries used:** 1/3", "FAILED tests/b.sh"]);
 }
 
@@ -98,8 +97,16 @@ fn a_rewritten_history_is_blocked() {
 }
 
 #[test]
-fn a_missing_test_runner_costs_no_retry() {
-    let repo = Repo::new([tdd("a"), pass()]);
+fn a_missing_test_runner_costs_no_agent() {
+    let repo = Repo::new([]);
     let ran = repo.execute("Make a", &["-i", "test_command=absent -q", "--allow", "run:absent"]);
+    assert_has(output(&ran.exits(1)), "cannot run test_command");
+    assert_eq!(repo.calls(), "");
+}
+
+#[test]
+fn a_test_runner_that_the_task_did_not_write_costs_no_retry() {
+    let repo = Repo::new([tdd("a")]);
+    let ran = repo.execute("Make a", &["-i", "test_command=./absent", "--allow", "run:./absent"]);
     assert_has_all(&output(&ran.exits(1)), &["cannot run test_command", "0/3"]);
 }

@@ -3,6 +3,7 @@
 use planbox_sdk::{Error, Result};
 
 use super::{git, output};
+use crate::added::Added;
 
 /// Time enough to touch a hardware key, or to give an agent its passphrase.
 const SIGNING_TIMEOUT_S: f64 = 120.0;
@@ -31,9 +32,8 @@ fn knows(identity: &str) -> Result<bool> {
 
 /// If commits are to be signed, signs one that no branch leads to. The head must exist.
 pub fn require_signing() -> Result<()> {
-    if output(&git(&["config", "--type=bool", "--default=false", "commit.gpgsign"]))?.trim()
-        != "true"
-    {
+    let setting = git(&["config", "--type=bool", "--default=false", "commit.gpgsign"]);
+    if !Added::SigningTrial.applies() || output(&setting)?.trim() != "true" {
         return Ok(());
     }
     let trial = git(&["commit-tree", "-S", "-m", "Can planbox sign?", "HEAD^{tree}"]);

@@ -5,6 +5,7 @@ use std::fmt;
 use planbox_sdk::{Error, Result};
 
 use super::{git, output};
+use crate::added;
 
 /// So that a diff leaves an agent room to work.
 const MAX_PATCH_BYTES: usize = 60_000;
@@ -74,6 +75,19 @@ pub fn commits_since(base: &str) -> Result<Vec<Commit>> {
     Ok(commits.map(|(id, subject)| Commit { id: id.into(), subject: subject.into() }).collect())
 }
 
+/// What a rebase keeps of each of the last `count` commits: its author's date and its subject.
+/// Newest first.
+pub fn latest_stamps(count: usize) -> Result<Vec<String>> {
+    let count = format!("--max-count={count}");
+    let list = git(&["rev-list", "--first-parent", &count, "--format=>%at %s", "HEAD", "--"]);
+    Ok(output(&list)?.lines().filter_map(|line| line.strip_prefix('>')).map(Into::into).collect())
+}
+
+/// The commit that lies `distance` commits before the head.
+pub fn ancestor(distance: usize) -> Result<String> {
+    Ok(output(&git(&["rev-parse", "--verify", &format!("HEAD~{distance}")]))?.trim().to_owned())
+}
+
 pub fn changes(from: &str, to: &str) -> Result<Vec<Change>> {
     if from == to {
         return Ok(Vec::new());
@@ -106,7 +120,10 @@ pub fn patch(from: &str, to: &str, paths: &[&str]) -> Result<String> {
             "{}\n[The diff is cut here. Read the changed files for the rest.]",
             String::from_utf8_lossy(start)
         ),
-        None => finished.stdout_text().trim_end_matches('\n').to_owned(),
+        None => {
+            let text = finished.stdout_text();
+            added::prompt_text(text.trim_end(), text.trim_end_matches('\n')).to_owned()
+        }
     })
 }
 

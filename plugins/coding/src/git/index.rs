@@ -1,4 +1,4 @@
-//! Trees, commits and checkouts, made in the scratch folder and not in the user's index.
+//! Trees and commits, made in the scratch folder and not in the user's index.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -6,12 +6,20 @@ use planbox_sdk::process::Command;
 use planbox_sdk::{Error, Result, context, files};
 
 use super::{Change, git, output, printed};
+use crate::added::Added;
 
 /// The code of an error for which a killed run is to blame.
 const LEFTOVER: &str = "leftover";
 
+/// What a refusal means in a record that holds no look at the lock.
+#[derive(Clone, Copy, PartialEq)]
+enum Assumed {
+    Locked,
+    Free,
+}
+
 /// Runs `work` on a new path. A resume repeats the step that a kill interrupted, on the same path,
-/// and may find a lock or half a folder there. So each kill can cost one more path.
+/// and may find a lock there. So each kill can cost one more path.
 fn in_scratch<T>(work: impl Fn(&str) -> Result<T>) -> Result<T> {
     loop {
         match work(&new_path()) {
@@ -21,17 +29,17 @@ fn in_scratch<T>(work: impl Fn(&str) -> Result<T>) -> Result<T> {
     }
 }
 
-/// One step of such work. Git clears up after its own failures, so if it refuses and one of
-/// `leftovers` is there, an earlier git was killed.
-fn step(command: &Command, leftovers: &[String]) -> Result<String> {
+/// One step of such work on `index`. Git clears up after its own failures, so if it refuses and
+/// the index is locked, an earlier git was killed.
+fn step(command: &Command, index: &str, assumes: Assumed) -> Result<String> {
     const FATAL: i32 = 128;
-    let finished = command.run()?;
-    if finished.exit_code == Some(FATAL) {
-        for path in leftovers {
-            if files::stat(path)?.is_some() {
-                return Err(Error::new(LEFTOVER, format!("a killed run left {path}")));
-            }
-        }
+    let (finished, lock) = (command.run()?, format!("{index}.lock"));
+    let is_locked = || match Added::LockCheck.applies() {
+        true => files::stat(&lock).map(|found| found.is_some()),
+        false => Ok(assumes == Assumed::Locked),
+    };
+    if finished.exit_code == Some(FATAL) && is_locked()? {
+        return Err(Error::new(LEFTOVER, format!("a killed run left {lock}")));
     }
     printed(&finished)
 }
@@ -51,11 +59,10 @@ pub(super) fn tree_with(commit: &str, paths: &[String]) -> Result<String> {
         return Ok(commit.to_owned());
     }
     in_scratch(|index| {
-        let lock = [format!("{index}.lock")];
-        step(&on_index(index, &["read-tree", commit]), &lock)?;
+        step(&on_index(index, &["read-tree", commit]), index, Assumed::Locked)?;
         let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        step(&on_index(index, &update).stdin(paths.join("\0") + "\0"), &lock)?;
-        Ok(step(&on_index(index, &["write-tree"]), &lock)?.trim().to_owned())
+        step(&on_index(index, &update).stdin(paths.join("\0") + "\0"), index, Assumed::Locked)?;
+        Ok(step(&on_index(index, &["write-tree"]), index, Assumed::Locked)?.trim().to_owned())
     })
 }
 
@@ -69,12 +76,11 @@ pub fn commit(changes: &[Change], message: &str) -> Result<()> {
     let entries: String = changes.iter().map(entry).collect();
     let message = message.replace(|c: char| c.is_control() && c != '\n', " ");
     in_scratch(|index| {
-        let lock = [format!("{index}.lock")];
-        step(&on_index(index, &["read-tree", "HEAD"]), &lock)?;
-        step(&on_index(index, &SET_ENTRIES).stdin(&entries), &lock)?;
+        step(&on_index(index, &["read-tree", "HEAD"]), index, Assumed::Locked)?;
+        step(&on_index(index, &SET_ENTRIES).stdin(&entries), index, Assumed::Locked)?;
         let commit = on_index(index, &["commit", "--quiet", "--cleanup=whitespace", "--file=-"]);
         // A resume repeats a commit whose end was not recorded. Git refuses it, as the head has it all.
-        if let Err(error) = step(&commit.stdin(&message), &lock)
+        if let Err(error) = step(&commit.stdin(&message), index, Assumed::Free)
             && !on_index(index, &["diff-index", "--cached", "--quiet", "HEAD"]).run()?.success()
         {
             return Err(error);
@@ -82,16 +88,4 @@ pub fn commit(changes: &[Change], message: &str) -> Result<()> {
         Ok(())
     })?;
     output(&git(&SET_ENTRIES).stdin(entries)).map(drop)
-}
-
-/// A throw-away work tree of `commit`. As a clone it leaves no trace in the user's repository.
-pub fn check_out(commit: &str) -> Result<String> {
-    in_scratch(|folder| {
-        let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", folder];
-        step(&git(&clone), &[folder.to_owned()])?;
-        // Forced, to replace the files of a checkout that was killed.
-        let checkout = ["-C", folder, "checkout", "--quiet", "--force", "--detach", commit];
-        step(&git(&checkout), &["index", "HEAD"].map(|it| format!("{folder}/.git/{it}.lock")))?;
-        Ok(folder.to_owned())
-    })
 }

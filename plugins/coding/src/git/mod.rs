@@ -1,6 +1,7 @@
 //! The project's repository. Nothing here changes a file in the work tree.
 
 mod author;
+mod copy;
 mod history;
 mod index;
 mod state;
@@ -10,8 +11,11 @@ use planbox_sdk::process::{Command, Finished};
 use planbox_sdk::{Error, Result, context};
 
 pub use author::{require_identity, require_signing};
-pub use history::{Change, Commit, changed_paths, changes, commits_since, patch, short};
-pub use index::{check_out, commit};
+pub use copy::{Place, ignored_outside_copies, is_ignored, place};
+pub use history::{
+    Change, Commit, ancestor, changed_paths, changes, commits_since, latest_stamps, patch, short,
+};
+pub use index::commit;
 pub use state::State;
 
 fn git(arguments: &[&str]) -> Command {

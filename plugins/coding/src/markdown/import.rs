@@ -2,15 +2,17 @@
 
 use coding_text::markdown::Document;
 use coding_text::plan::{self, Plan, Task};
-use planbox_sdk::{Error, Outcome, Result, Skill, Value, context, files, json};
+use planbox_sdk::{Error, Map, Outcome, Result, Skill, Value, context, files, json};
 use serde::Deserialize;
 
 use super::earlier::Run;
+use super::order::Order;
 use crate::task::{DEFAULT_LADDER, DEFAULT_RETRIES, read_document};
-use crate::{blocked_on_error, child, review};
+use crate::{blocked_on_error, child, input, review};
 
-const APPROVE: &str = "approve";
+pub const APPROVE: &str = "approve";
 pub const EXECUTE: &str = "execute-task";
+const PARALLEL: &str = "parallel";
 
 pub struct Import;
 
@@ -21,6 +23,9 @@ pub struct Input {
     text: Option<String>,
     #[serde(default)]
     earlier: Run,
+    /// Those that the user has set for the run.
+    #[serde(default)]
+    inputs: Map<String, Value>,
 }
 
 impl Skill for Import {
@@ -31,7 +36,9 @@ impl Skill for Import {
     }
 }
 
-fn import(Input { path, text, earlier }: Input) -> Result<Outcome> {
+fn import(Input { path, text, earlier, inputs }: Input) -> Result<Outcome> {
+    let parallel = inputs.get(PARALLEL).map(|it| input::switch(PARALLEL, it)).transpose()?;
+    let is_parallel = parallel == Some(true);
     let document = Document::parse(&text.map_or_else(|| files::read_text(&path), Ok)?);
     let Plan { tasks, warnings } = plan::read(&document, &earlier.tasks())
         .map_err(|error| Error::invalid(format!("{path}:{error}")))?;
@@ -48,8 +55,17 @@ fn import(Input { path, text, earlier }: Input) -> Result<Outcome> {
         "approach": document.approach().unwrap_or_default(),
         "types": document.types().unwrap_or_default(),
     });
-    let listed = |task: &Task| format!("{} [{}] {}", task.id, task.tier, task.title);
-    let mut approval = json!({ "plan": path, "tasks": Vec::from_iter(tasks.iter().map(listed)) });
+    let order = if is_parallel { Order::parallel(&tasks) } else { Order::serial(&tasks) };
+    let listed = |(task, after): (&Task, &Vec<&str>)| {
+        let line = format!("{} [{}] {}", task.id, task.tier, task.title);
+        let waits = is_parallel && *after != [APPROVE];
+        if waits { format!("{line} (after {})", after.join(", ")) } else { line }
+    };
+    let listed: Vec<_> = tasks.iter().zip(&order.dependencies).map(listed).collect();
+    let mut approval = json!({ "plan": path, "tasks": listed });
+    if is_parallel {
+        approval[PARALLEL] = true.into();
+    }
     // A plan whose PRD is missing can be imported and looked at, but not run.
     match (&prd, &named_prd) {
         (None, Some(missing)) => approval["missing_prd"] = missing.as_str().into(),
@@ -60,22 +76,20 @@ fn import(Input { path, text, earlier }: Input) -> Result<Outcome> {
     }
 
     let mut entries = vec![entry(APPROVE, "approve-plan", &approval, &["test_command"])?];
-    let mut previous = APPROVE.to_owned();
-    for task in &tasks {
-        let entry = entries.push_mut(task_entry(task, &tasks, &shared, previous)?);
+    for (task, after) in tasks.iter().zip(&order.dependencies) {
+        let entry = entries.push_mut(task_entry(task, after, &shared, is_parallel)?);
         if task.is_ticked {
             earlier.restore_all(entry);
         }
-        previous = task.id.clone();
     }
     let texts: Vec<_> = tasks.iter().map(|task| task.text.as_str()).collect();
     shared["text"] = texts.join("\n\n").into();
     let mut last = entry("review", "review-plan", &shared, &["review_tier", "base"])?;
-    last["depends_on"] = json!([previous]);
+    last["depends_on"] = order.last.into();
     entries.push(last);
     entries.iter_mut().for_each(|entry| earlier.restore_unedited(entry));
 
-    Outcome::json(&json!({
+    let mut plan = json!({
         "name": stem(&path),
         "version": 1,
         "project_root": context::project_root(),
@@ -88,7 +102,12 @@ fn import(Input { path, text, earlier }: Input) -> Result<Outcome> {
             "base": "",
         },
         "tasks": entries,
-    }))
+    });
+    // Only the import can act on it, so the plan declares it only for a run that sets it.
+    if let Some(parallel) = parallel {
+        plan["inputs"][PARALLEL] = parallel.into();
+    }
+    Outcome::json(&plan)
 }
 
 /// A task with `inputs` as they stand, and with the plan's inputs that `settings` names.
@@ -100,22 +119,19 @@ fn entry(id: &str, skill: &str, inputs: &Value, settings: &[&str]) -> Result<Val
     Ok(entry)
 }
 
-fn task_entry(task: &Task, all: &[Task], shared: &Value, previous: String) -> Result<Value> {
+fn task_entry(task: &Task, after: &[&str], shared: &Value, is_parallel: bool) -> Result<Value> {
     let mut inputs = json!({ "title": task.title, "text": task.text, "use_model_tag": false });
     for (name, value) in shared.as_object().into_iter().flatten() {
         inputs[name] = value.clone();
-    }
-    let to_do = |number: &String| all.iter().find(|other| other.number == *number);
-    let mut after: Vec<_> =
-        task.depends_on.iter().filter_map(to_do).map(|other| other.id.clone()).collect();
-    // All tasks share one work tree, so none may start while another is blocked or asks.
-    if !after.contains(&previous) {
-        after.push(previous);
     }
     let settings = ["test_command", "review_tier", "ladder", "retries", "exhausted"];
     let mut entry = entry(&task.id, EXECUTE, &inputs, &settings)?;
     entry["model"] = task.tier.as_str().into();
     entry["depends_on"] = after.into();
+    if is_parallel {
+        entry["isolate"] = true.into();
+        entry["execution_mode"] = "subagents".into();
+    }
     Ok(entry)
 }
 

@@ -3,8 +3,9 @@
 mod approve;
 mod earlier;
 mod import;
+mod order;
 mod review;
 
-pub use approve::{Approve, approved_start};
+pub use approve::{Approve, approved_start, has_tried};
 pub use import::Import;
 pub use review::Review;

@@ -9,9 +9,9 @@ use super::chain::Chain;
 use super::ledger::{Commits, Ledger};
 use super::papers::Papers;
 use super::planner::{self, Plan};
-use crate::git::{self, State};
+use crate::git::{self, Place, State};
 use crate::test_command::TestCommand;
-use crate::{blocked_on_error, input, wording};
+use crate::{blocked_on_error, input, trial, wording};
 
 pub struct PlanAndExecute;
 
@@ -56,10 +56,12 @@ impl Skill for PlanAndExecute {
 }
 
 fn orchestrate(input: Input) -> Result<Outcome> {
+    let tests = TestCommand::parse(&input.test_command)?;
     input.check()?;
     let request = input.planning_request()?;
     let known = State::agreed(&[])?.uncommitted;
     input.check_commits(git::require_signing)?;
+    tests.as_ref().map(trial::run_in_place).transpose()?;
 
     let Plan { strategy, decisions } = request.send()?;
     let papers = Papers::claim(request.source.as_deref())?;
@@ -85,7 +87,11 @@ fn orchestrate(input: Input) -> Result<Outcome> {
     Ok(match ended {
         Ok(summary) => Outcome::text(wording::tidy(&(summary + &baton))),
         Err(error) => {
-            let reason = format!("{error}\n\nThe work is left in the tree.\n{baton}");
+            let work = match git::place()? {
+                Place::Project => "The work is left in the tree.",
+                Place::SamePath | Place::OwnPath => "`planbox diff` shows the work so far.",
+            };
+            let reason = format!("{error}\n\n{work}\n{baton}");
             Outcome::blocked(wording::tidy(&reason))
         }
     })
@@ -120,7 +126,6 @@ impl Input {
                 self.target_tokens, self.ceiling_tokens
             )));
         }
-        TestCommand::parse(&self.test_command)?;
         git::require_repository()?;
         self.check_commits(git::require_identity)
     }
@@ -142,9 +147,12 @@ impl Input {
         let goal = input::unless_blank(self.goal.clone())
             .or(input::unless_blank(self.arguments.clone()))
             .or(source.as_ref().map(|_| "Carry out the document below.".to_owned()));
+        let source = source.as_deref().map(read_source).transpose()?;
+        let mut goal = input::or_ask(goal, "What is the goal?")?;
+        goal.extend(input::feedback().map(|feedback| format!("\n\n{feedback}")));
         Ok(planner::Request {
-            source: source.as_deref().map(read_source).transpose()?,
-            goal: input::or_ask(goal, "What is the goal?")?,
+            source,
+            goal,
             target_tokens: self.target_tokens,
             ceiling_tokens: self.ceiling_tokens,
             decisions: Vec::new(),

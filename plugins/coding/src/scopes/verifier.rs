@@ -35,7 +35,7 @@ impl Skill for Verifier {
 
 fn verify(Request { progress, approved_acceptance }: &Request) -> Result<Finding> {
     let Progress { baton, from, to, test_command, .. } = progress;
-    let tests = TestCommand::parse(test_command)?.map(|it| it.run_in(".")).transpose()?;
+    let tests = TestCommand::parse(test_command)?.map(|it| it.run()).transpose()?;
     let prompt = prompt!("scope-verifier")?.render(&[
         ("project_root", &context::project_root()),
         ("baton", baton.trim_end()),
@@ -45,7 +45,8 @@ fn verify(Request { progress, approved_acceptance }: &Request) -> Result<Finding
         ("test_run", tests.as_ref().map_or("None", |run| &run.evidence)),
     ]);
     let verifier = Agent::default().tools(&[Tool::Read, Tool::Glob, Tool::Grep, Tool::Run]);
-    let red = tests.filter(|run| !run.passed).map(|it| format!("The tests fail: {}", it.evidence));
+    let red =
+        tests.filter(|run| !run.passed()).map(|it| format!("The tests fail: {}", it.evidence));
     let fixes: Vec<_> =
         red.into_iter().chain(review::required_fixes(&verifier, &prompt)?).collect();
     Ok(if fixes.is_empty() {

@@ -4,6 +4,7 @@ use coding_text::markdown::Document;
 use planbox_sdk::{Error, Result, Value, context, files};
 use serde::{Deserialize, Serialize};
 
+use crate::added;
 use crate::git::{self, State};
 use crate::wording::or_none;
 
@@ -22,15 +23,21 @@ pub struct Brief {
     /// Where the task began, if an orchestrator has settled that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git_start: Option<State>,
+    /// Why the orchestrator's own last attempt did not count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
 }
 
 impl Brief {
     /// Of the task that a validator judges. For another skill than `implement`, that is its inputs.
     pub fn of_this_task() -> Result<Self> {
         let inputs: Value = context::inputs()?;
-        let text = planbox_model_text::yaml(&inputs);
-        let brief = serde_json::from_value(inputs).ok().filter(|it: &Self| !it.text.is_empty());
-        Ok(brief.unwrap_or_else(|| Self { title: context::task_id(), text, ..Self::default() }))
+        if let Some(brief) = Self::deserialize(&inputs).ok().filter(|it| !it.text.is_empty()) {
+            return Ok(brief);
+        }
+        let json = serde_json::to_string_pretty(&inputs)?;
+        let text = added::prompt_text(json, planbox_model_text::yaml(&inputs));
+        Ok(Self { title: context::task_id(), text, ..Self::default() })
     }
 
     /// What a validator must capture before the first attempt.

@@ -2,14 +2,15 @@
 
 use coding_text::task;
 use planbox_sdk::{Outcome, Result, Skill, Value, context, json, tasks};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::escalate::Exhausted;
 use super::report::Report;
-use super::{Brief, DEFAULT_LADDER, DEFAULT_RETRIES, read_document};
-use crate::git::{self, State};
+use super::{Brief, DEFAULT_LADDER, DEFAULT_RETRIES, progress, read_document};
+use crate::added::Added;
+use crate::git::{self, Place, State};
 use crate::test_command::TestCommand;
-use crate::{artefact, blocked_on_error, child, input, markdown, review, wording};
+use crate::{blocked_on_error, child, input, markdown, review, trial, wording};
 
 pub struct ExecuteTask;
 
@@ -54,15 +55,6 @@ impl Default for Input {
     }
 }
 
-/// Left by a task that did not complete, so that its commits still count when a resume starts it
-/// afresh.
-#[derive(Serialize, Deserialize)]
-struct Unfinished {
-    title: String,
-    began_at: String,
-    ended_at: String,
-}
-
 impl Skill for ExecuteTask {
     type Input = Input;
 
@@ -72,41 +64,33 @@ impl Skill for ExecuteTask {
 }
 
 fn execute(input: &Input) -> Result<Outcome> {
-    TestCommand::parse(&input.test_command)?;
+    let tests = TestCommand::parse(&input.test_command)?;
     git::require_repository()?;
     git::require_identity()?;
-    let brief = input.brief()?;
-    let start = start(&brief.title)?;
-    let brief = Brief { git_start: Some(start.clone()), ..brief };
+    let (brief, place) = (input.brief()?, git::place()?);
+    let known = markdown::approved_start()?.map(|start| start.uncommitted).unwrap_or_default();
+    let start = progress::start(&brief.title, &known, place)?;
+    let brief = Brief { git_start: Some(start.clone()), feedback: input::feedback(), ..brief };
 
+    let tests = tests.filter(|_| Added::TestsFirst.applies());
+    if let Some(tests) = &tests
+        && !markdown::has_tried(tests)?
+    {
+        trial::run(tests, &start.head)?;
+    }
     let tag = task::tier(&brief.text).filter(|_| input.use_model_tag);
-    let ran = child::run(&input.child_plan(&brief, &tag.unwrap_or_else(context::tier))?)?;
+    let tier = tag.unwrap_or_else(context::tier);
+    let ran = child::run(&input.child_plan(&brief, &tier, tests.is_some())?)?;
     ran.concerns.iter().for_each(context::concern);
 
     let now = State::now()?;
     let report = Report::new(&brief.title, &ran, input.retries, &start, &now)?;
     let report = wording::tidy(&report.to_string());
-    if ran.completed() {
-        return Ok(Outcome::text(report));
+    // Work in a copy is unfinished until it has landed.
+    if !ran.completed() || place != Place::Project {
+        progress::save(&brief.title, &start, &now, place)?;
     }
-    let unfinished = Unfinished { title: brief.title, began_at: start.head, ended_at: now.head };
-    artefact::save(&artefact::own("unfinished"), &unfinished)?;
-    Ok(Outcome::blocked(report))
-}
-
-fn start(title: &str) -> Result<State> {
-    let known = markdown::approved_start()?.map(|start| start.uncommitted).unwrap_or_default();
-    let now = State::agreed(&known)?;
-    let no_task_came_between = |earlier: &Unfinished| {
-        git::commits_since(&earlier.ended_at)
-            .is_ok_and(|commits| !commits.iter().any(|it| it.is("test") || it.is("feat")))
-    };
-    match artefact::load::<Unfinished>(&artefact::own("unfinished"))? {
-        Some(earlier) if earlier.title == title && no_task_came_between(&earlier) => {
-            now.back_to(earlier.began_at)
-        }
-        _ => Ok(now),
-    }
+    Ok(if ran.completed() { Outcome::text(report) } else { Outcome::blocked(report) })
 }
 
 impl Input {
@@ -142,7 +126,7 @@ impl Input {
         Ok(brief)
     }
 
-    fn child_plan(&self, brief: &Brief, tier: &str) -> Result<Value> {
+    fn child_plan(&self, brief: &Brief, tier: &str, tests_first: bool) -> Result<Value> {
         // The host checks that each tier named here exists, so name only those within reach.
         let rungs = self.ladder.iter().skip_while(|rung| *rung != tier);
         let ladder: Vec<_> = rungs.take((self.retries as usize).saturating_add(1)).collect();
@@ -162,13 +146,12 @@ impl Input {
                 "on_fail": on_fail,
             })
         };
+        let review = rule("task_review", "tier", &self.review_tier, review::DEFAULT_TIER);
+        let tests = rule("tdd_commits", "test_command", &self.test_command, "");
         Ok(json!({
             "defaults": { "model": tier },
             "tasks": [child::entry("implement", "implement", brief)?],
-            "validation": [
-                rule("task_review", "tier", &self.review_tier, review::DEFAULT_TIER),
-                rule("tdd_commits", "test_command", &self.test_command, ""),
-            ],
+            "validation": if tests_first { [tests, review] } else { [review, tests] },
         }))
     }
 }

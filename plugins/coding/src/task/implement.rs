@@ -5,8 +5,8 @@ use coding_text::reply::{self, Status};
 use planbox_sdk::prompt::Prompt;
 use planbox_sdk::{Error, Outcome, Result, Skill, agent, context, human, json};
 
-use super::Brief;
-use crate::git::{self, State};
+use super::{Brief, progress};
+use crate::git::{self, Place, State};
 use crate::wording::{self, or_none};
 use crate::{artefact, builder, prompt};
 
@@ -23,39 +23,38 @@ impl Skill for Implement {
     type Input = Brief;
 
     fn run(brief: Brief) -> Result<Outcome> {
-        let start = match brief.git_start.clone().map_or_else(own_start, Ok) {
-            Ok(start) => start,
+        if let Some(start) = brief.git_start.clone() {
+            return Work { brief, start, answers: Vec::new() }.carry_out();
+        }
+        let begin = |place| own_start(&brief.title, place).map(|start| (place, start));
+        let (place, start) = match git::place().and_then(begin) {
+            Ok(begun) => begun,
             Err(error) => return Ok(Outcome::blocked(error.message)),
         };
         let mut work = Work { brief, start, answers: Vec::new() };
-        let backend = agent::describe(&context::tier())?;
-        if !COMMIT_UNCONFINED.contains(&backend.backend.as_str())
-            && let Err(error) = git::require_signing()
-        {
-            return Ok(Outcome::blocked(error.message));
+        let outcome = work.carry_out();
+        if place != Place::Project {
+            progress::save(&work.brief.title, &work.start, &State::now()?, place)?;
         }
-        let ended = match backend.read_only_paths.iter().any(|path| path == ".git") {
-            true => work.commit_for_the_agent()?,
-            false => work.call(&prompt!("implement-commits")?)?,
-        };
-        match ended {
-            Ended::Done(summary) => Outcome::json(&json!({ "summary": summary })),
-            Ended::Blocked(reason) => Ok(Outcome::blocked(reason)),
-        }
+        outcome
     }
 }
 
 /// With no orchestrator. Later attempts must not take what the first one left for the user's.
-fn own_start() -> Result<State> {
+fn own_start(title: &str, place: Place) -> Result<State> {
     let note = artefact::own("start");
-    if context::attempt() > 1
-        && let Some(start) = artefact::load(&note)?
-    {
-        return Ok(start);
-    }
+    let earlier: Option<State> = if context::attempt() > 1 { artefact::load(&note)? } else { None };
+    let known = match earlier {
+        Some(start) if place == Place::Project => return Ok(start),
+        earlier => earlier.map(|start| start.uncommitted).unwrap_or_default(),
+    };
     git::require_repository()?;
     git::require_identity()?;
-    let start = State::agreed(&[])?;
+    let start = match place {
+        Place::Project => State::agreed(&known)?,
+        // A later attempt may get a new copy, with other tasks' commits.
+        Place::SamePath | Place::OwnPath => progress::start(title, &known, place)?,
+    };
     artefact::save(&note, &start)?;
     Ok(start)
 }
@@ -72,6 +71,23 @@ enum Ended {
 }
 
 impl Work {
+    fn carry_out(&mut self) -> Result<Outcome> {
+        let backend = agent::describe(&context::tier())?;
+        if !COMMIT_UNCONFINED.contains(&backend.backend.as_str())
+            && let Err(error) = git::require_signing()
+        {
+            return Ok(Outcome::blocked(error.message));
+        }
+        let ended = match backend.read_only_paths.iter().any(|path| path == ".git") {
+            true => self.commit_for_the_agent()?,
+            false => self.call(&prompt!("implement-commits")?)?,
+        };
+        match ended {
+            Ended::Done(summary) => Outcome::json(&json!({ "summary": summary })),
+            Ended::Blocked(reason) => Ok(Outcome::blocked(reason)),
+        }
+    }
+
     /// For a back end that cannot write `.git`: one agent for the tests, and one for the code.
     fn commit_for_the_agent(&mut self) -> Result<Ended> {
         let has_feature = git::commits_since(&self.start.head)?.iter().any(|it| it.is("feat"));
@@ -127,12 +143,14 @@ impl Work {
     }
 
     fn prompt(&self, steps: &Prompt) -> Result<String> {
-        let (brief, fixes) = (self.brief.placeholders(), context::feedback().unwrap_or_default());
+        let brief = self.brief.placeholders();
+        let fixes: Vec<_> =
+            self.brief.feedback.iter().cloned().chain(context::feedback()).collect();
         let commits = wording::bullets(git::commits_since(&self.start.head)?);
         let situation = [
             ("steps", steps.render(&brief)),
             ("project_root", context::project_root()),
-            ("required_fixes", fixes),
+            ("required_fixes", fixes.join("\n\n")),
             ("commits", commits),
             ("answers", self.answers.join("\n\n")),
             ("user_files", wording::names(&self.start.uncommitted)),

@@ -4,6 +4,7 @@ mod brief;
 mod escalate;
 mod execute;
 mod implement;
+mod progress;
 mod report;
 mod task_review;
 mod tdd_commits;

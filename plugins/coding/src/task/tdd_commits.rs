@@ -40,9 +40,23 @@ impl Validator for TddCommits {
     type Config = Config;
 
     fn check(output: &str, config: Config) -> Result<Verdict> {
+        let verdict = if context::is_recheck() { recheck(&config) } else { judge(output, config) };
         // A rewritten history or a missing test runner is nothing that an implementer can mend.
-        Ok(judge(output, config).unwrap_or_else(|error| Verdict::Blocked(error.message)))
+        Ok(verdict.unwrap_or_else(|error| Verdict::Blocked(error.message)))
     }
+}
+
+/// The task's own commits have been judged. Only other tasks' commits can have broken the tests.
+fn recheck(config: &Config) -> Result<Verdict> {
+    let run = TestCommand::parse(&config.test_command)?.map(|it| it.run_at("HEAD")).transpose()?;
+    Ok(run.filter(|run| !run.passed()).map_or_else(
+        Verdict::pass,
+        |TestRun { evidence, .. }| {
+            Verdict::fail(format!(
+                "The tests fail once this is merged with other work.\n{evidence}"
+            ))
+        },
+    ))
 }
 
 fn judge(output: &str, config: Config) -> Result<Verdict> {
@@ -96,19 +110,18 @@ fn judge(output: &str, config: Config) -> Result<Verdict> {
 
 /// Any one `test:` commit may be the red one, so that a retry can mend a test that never failed.
 fn prove(command: &TestCommand, tests: &[&Commit], head: &str) -> Result<Proof> {
-    let run_at = |commit: &str| command.run_in(&git::check_out(commit)?);
-    let TestRun { passed, evidence } = run_at(head)?;
-    let head = git::short(head);
-    if !passed {
+    let (run, head) = (command.run_at(head)?, git::short(head));
+    if !run.passed() {
         return Ok(Proof::Failed(format!(
             "The tests fail in a clean checkout of the head, {head}. Make them pass, and commit \
-             all that they need.\n{evidence}"
+             all that they need.\n{}",
+            run.evidence
         )));
     }
     let mut proof = Proof::Shown(format!("green at {head}"));
     for commit in tests {
-        let (run, at) = (run_at(&commit.id)?, git::short(&commit.id));
-        if !run.passed {
+        let (run, at) = (command.run_at(&commit.id)?, git::short(&commit.id));
+        if !run.passed() {
             return Ok(Proof::Shown(format!(
                 "red at {at}, then green at {head}. The red run: {}",
                 run.evidence

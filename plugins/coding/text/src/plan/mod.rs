@@ -6,6 +6,7 @@ mod left_out;
 mod names;
 mod number;
 mod order;
+mod parallel;
 #[cfg(test)]
 mod tests;
 mod warning;
@@ -15,13 +16,14 @@ use std::ops::Range;
 
 pub use earlier::{Earlier, is_unedited};
 pub(crate) use find::task_heading;
+pub use parallel::waits;
 pub use warning::{Cause, Warning};
 
-use self::find::{Entry, Form};
+use self::find::{DEPENDS_ON, Entry, Form};
 use self::left_out::Survey;
 use self::names::{By, Names};
 use self::warning::Warnings;
-use crate::markdown::{Document, Mark};
+use crate::markdown::{Document, Mark, field};
 use crate::{one_line, task};
 
 /// The tier of a task with no tag.
@@ -52,6 +54,10 @@ pub struct Task {
     pub text: String,
     /// The numbers of the tasks that it says it depends on, ticked ones included.
     pub depends_on: Vec<String>,
+    /// Whether it says what it depends on, be that nothing.
+    pub(crate) states_dependencies: bool,
+    /// The same for all of a row of neighbours that are marked `[P]`.
+    pub(crate) row: Option<usize>,
     /// Where in the source its entry lies, and then each of those bullets.
     pub(crate) spans: Vec<Range<usize>>,
     /// Such a task is in a plan only if the run already has work on it.
@@ -104,6 +110,7 @@ fn all_tasks(
 ) -> Result<Vec<Task>, Error> {
     let names = Names::new(document, form, entries);
     let tests = marked_tests(document, &names, warnings);
+    let rows = parallel::rows(document, entries);
     let (mut tasks, mut lines) = (Vec::new(), Vec::new());
     for (position, entry) in entries.iter().enumerate() {
         let blocks = &document.blocks[entry.blocks.clone()];
@@ -125,6 +132,8 @@ fn all_tasks(
         let own_tests = tests.iter().filter(|(_, tasks)| tasks.contains(&position));
         let mut task = task_of(document, entry, entries, own_tests.map(|(span, _)| span.clone()));
         task.depends_on = after.iter().map(|&other| entries[other].number.clone()).collect();
+        task.states_dependencies = !stated.is_empty() || field(blocks, &DEPENDS_ON).is_some();
+        task.row = rows[position];
         tasks.push((task, after));
     }
     order::sorted(&tasks).map_err(|stuck| Error {
@@ -162,6 +171,8 @@ fn task_of(
         tier: tier.unwrap_or_else(|| DEFAULT_TIER.to_owned()),
         text,
         depends_on: Vec::new(),
+        states_dependencies: false,
+        row: None,
         spans,
         is_ticked: entry.mark == Some(Mark::Ticked),
     }

@@ -3,7 +3,7 @@
 use anstream::adapter::strip_str;
 use planbox_sdk::agent::Tool;
 use planbox_sdk::process::Command;
-use planbox_sdk::{Error, Result, Value, json};
+use planbox_sdk::{Error, Result, Value, context, json};
 use serde::Deserialize;
 
 use super::Call;
@@ -56,14 +56,22 @@ impl Call for Run {
         }
         for (name, text) in [("stdout", finished.stdout_text()), ("stderr", finished.stderr_text())]
         {
-            let text = without_colour(&text);
-            if !text.is_empty() {
-                let text = clip::middle(text.trim_end_matches('\n'), clip::RESULT_BYTES / 2);
+            if let Some(text) = shown(&text) {
+                let text = clip::middle(&text, clip::RESULT_BYTES / 2);
                 report.push_str(&format!("\n{name}:\n{text}"));
             }
         }
         if finished.success() { Ok(report) } else { Err(Error::failed(report)) }
     }
+}
+
+/// What the model gets of a stream, if anything. A conversation that the first release paused must
+/// get it as it did then, or all later turns would be paid again.
+fn shown(stream: &str) -> Option<String> {
+    let plain = without_colour(stream);
+    let now = (!plain.is_empty()).then(|| plain.trim_end_matches('\n'));
+    let before = (!stream.is_empty()).then(|| stream.trim_end());
+    if now == before || context::is_new("plain-output") { now } else { before }.map(Into::into)
 }
 
 /// Keeps the NULs with which `git ls-files -z` and its like separate names.
