@@ -9,9 +9,9 @@ from measure import Bench, Job
 Task = dict[str, object]
 
 
-def plan(bench: Bench, tasks: list[Task], *flags: str, outputs: int = 0) -> Job:
+def plan(bench: Bench, tasks: list[Task], *flags: str, outputs: int = 0, version: int = 1) -> Job:
     lines = "".join(f"  - {json.dumps(task)}\n" for task in tasks)
-    text = f"name: bench\nversion: 1\nproject_root: .\ntasks:\n{lines}"
+    text = f"name: bench\nversion: {version}\nproject_root: .\ntasks:\n{lines}"
     argv = [str(bench.planbox), "run", "plan.yaml", "--workspace", "run", *flags]
     return Job(argv, {"plan.yaml": text}, outputs)
 

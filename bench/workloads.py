@@ -54,6 +54,17 @@ def fan_out(bench: Bench) -> Rows:
     yield within("… on the floor", ours, floor, 1.3)
 
 
+def when(bench: Bench) -> Rows:
+    count = 10_000
+    task = each(count, emit("task", "${item}"))
+    guarded = task | {"when": "${item} >= 0"}
+    ours, plain = bench.alternate(
+        *(plan(bench, [it], outputs=count, version=2) for it in (guarded, task))
+    )
+    yield Row("A fan-out of 10,000 with a `when` for each item", str(ours))
+    yield within("… without it", ours, plain, 1.15)
+
+
 def chain(bench: Bench) -> Rows:
     ours, ninja = bench.alternate(jobs.chain(bench, 10_000), jobs.ninja(10_000, chained=True))
     yield Row("A chain of 10,000", f"{ours}, {ours.megabytes:.0f} MB")
@@ -224,6 +235,7 @@ def copying(bench: Bench) -> Rows:
 
 ALL = [
     fan_out,
+    when,
     chain,
     three,
     scale,

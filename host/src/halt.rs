@@ -37,6 +37,8 @@ pub enum Stop {
     Paused(Pause),
     /// It has asked a question, and there is nobody to answer.
     Unanswered,
+    /// A task elsewhere has aborted the plan, so the tasks within it do not go on.
+    Aborted,
     /// A replay asked for something that the record does not hold.
     Diverged(String),
     /// Something that planbox relies on does not hold. The launch ends with an error.
@@ -84,7 +86,7 @@ impl Halt {
                 self.bug.get_or_init(|| what.clone());
                 self.interrupt();
             }
-            Stop::Unanswered | Stop::Diverged(_) => {}
+            Stop::Unanswered | Stop::Aborted | Stop::Diverged(_) => {}
         }
         stop
     }

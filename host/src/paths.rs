@@ -25,6 +25,19 @@ pub fn normalise(path: &Path) -> PathBuf {
     normal
 }
 
+/// As [`normalise`], for a relative path, whose leading `..` stay.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if tidy.file_name().is_some() => _ = tidy.pop(),
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}
+
 /// Follows the links in an absolute path, whose last parts need not exist.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut failure = io::ErrorKind::NotFound.into();

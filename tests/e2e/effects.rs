@@ -62,6 +62,13 @@ fn what_a_program_prints_is_held_to_the_output_limit() {
     assert_has(&prints(1001).exits(1).task("a")["reason"], "more than planbox keeps");
 }
 
+#[test]
+fn a_failure_says_when_the_end_of_the_output_was_not_kept() {
+    let project = shell(r"head -c 5000 /dev/zero | tr '\0' a; exit 1");
+    project.configure("[limits]\noutput_size = 2000");
+    assert_has(&project.run(ALL).exits(1).task("a")["reason"], "so the end is missing");
+}
+
 /// NUL is the worst case: it takes six bytes in the journal.
 #[test]
 #[ignore = "takes half a minute"]
@@ -152,6 +159,27 @@ fn the_command_validator_passes_on_exit_0_alone() {
 
     std::fs::remove_file(project.root.join("check")).unwrap();
     assert_eq!(project.run(ALL).exits(1).task("a")["attempts"][0]["failure"], "validator-error");
+}
+
+#[test]
+fn a_rejection_quotes_both_ends_of_a_long_output_at_any_allowed_size() {
+    let checked_with = |setting: &str| {
+        let project = Project::with_plan(&format!(
+            "tasks: [{{id: a, skill: mock-emit, inputs: {{output: x}}, \
+             expected_output_schema: command, schema_context: {{argv: [./check], {setting}}}}}]"
+        ));
+        let script = r"echo first; head -c 50000 /dev/zero | tr '\0' '#'; echo; echo last; exit 1";
+        project.script("check", script).run(ALL)
+    };
+    for (setting, size) in [("", 8_000), ("quote_bytes: 100", 100), ("quote_bytes: 16000", 16_000)]
+    {
+        let task = checked_with(setting).exits(1).task("a");
+        let error = task["attempts"][0]["errors"][0].as_str().unwrap();
+        assert!(error.starts_with("`./check` exited with 1\nfirst\n#"), "{error}");
+        assert!(error.ends_with("#\nlast"), "{error}");
+        assert_has(error, &format!("\n[… {} bytes left out …]\n", 50_011 - size));
+    }
+    checked_with("quote_bytes: 16001").exits(2).says("quote_bytes");
 }
 
 fn fetch(server: &Listener, mut inputs: Value) -> Project {

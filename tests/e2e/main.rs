@@ -50,5 +50,6 @@ mod starting;
 mod third_party;
 mod trust;
 mod unreadable;
+mod version_2;
 mod wasi;
 mod write_plan;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::support::model_server::{ModelServer, Reply};
 use crate::support::{Project, assert_has, readme_block, repository, yaml};
 
 fn schema() -> jsonschema::Validator {
@@ -22,16 +23,33 @@ fn init_writes_a_plan_that_runs_at_once_without_a_warning() {
         ran.read("artefacts/greet.txt").trim_end(),
         "Hello, world! Your name has 5 letters.\nHello, planbox! Your name has 7 letters."
     );
+    assert_eq!(ran.result()["outputs"]["greetings"], ran.read("artefacts/greet.txt"));
     assert_eq!(ran.report()["warnings"], json!([]));
 }
 
 #[test]
-fn the_plan_in_the_readme_runs() {
+fn the_plan_in_the_readme_lands_only_what_passes_the_tests() {
+    let server = ModelServer::start(|request| {
+        let is_good = request.prompt.contains("every function in src/good.py");
+        let (path, content) =
+            if is_good { ("src/good.py", "typed") } else { ("src/bad.py", "broken") };
+        if request.results.is_empty() {
+            Reply::call("write", json!({ "path": path, "content": content }))
+        } else {
+            Reply::text("Done.")
+        }
+    });
     let project = Project::new();
-    project.write("plan.yaml", readme_block("yaml"));
-    project.write("notes/a.md", "# A").write("notes/b.md", "# B");
-    assert_eq!(project.run(&[]).exits(0).read("artefacts/join.txt"), "# A\n# B");
-    project.write("notes/c.md", "no title").run(&[]).exits(1);
+    project.use_model(&server).write("plan.yaml", readme_block("yaml"));
+    project.write("src/good.py", "plain").write("src/bad.py", "plain");
+    project.script(project.home.join("bin/pytest"), "! grep broken src/good.py src/bad.py");
+    let command = readme_block("sh").replace('\'', "");
+    let args = Vec::from_iter(command.split_whitespace().skip(1));
+
+    assert_eq!(project.planbox(&args).exits(1).report()["warnings"], json!([]));
+    assert_eq!(["src/good.py", "src/bad.py"].map(|path| project.read(path)), ["typed", "plain"]);
+    assert!(server.requests().iter().any(|it| it.prompt.contains("src/bad.py:broken")));
+    project.script(project.home.join("bin/pytest"), "true").planbox(&args).exits(0);
 }
 
 #[test]
@@ -56,8 +74,10 @@ fn what_init_comments_out_works_without_the_comment_marks() {
     project.write("plan.yaml", format!("{live}{}", commented.replace("# ", "")));
 
     let checked = project.planbox(&["check", "plan.yaml", "--config", "planbox.toml"]).exits(0);
-    assert_eq!(checked.result()["waves"], json!([["measure"], ["greet"], ["poem"]]));
-    assert_eq!(checked.result()["grants"][0]["granted"], true);
+    assert_eq!(checked.result()["waves"], json!([["measure"], ["greet"], ["poem"], ["count"]]));
+    let grants = checked.result()["grants"].take();
+    let agent = grants.as_array().unwrap().iter().find(|it| it["grant"] == "agent").unwrap();
+    assert_eq!(agent["granted"], true);
 }
 
 #[test]
@@ -91,7 +111,10 @@ fn documents(path: &Path) -> Vec<(PathBuf, Value)> {
             .collect(),
         _ => Vec::new(),
     };
-    let is_plan = |text: &&String| text.contains("skill:") && !text.contains("{plan_root}");
+    let is_plan = |text: &&String| {
+        ["skill:", "- id:"].iter().any(|it| text.contains(it))
+            && !["{plan_root}", "report_version"].iter().any(|it| text.contains(it))
+    };
     texts.iter().filter(is_plan).map(|text| (path.to_owned(), yaml(text))).collect()
 }
 
@@ -100,9 +123,9 @@ fn the_schema_accepts_every_plan_in_the_repository() {
     let (schema, mut seen) = (schema(), Vec::new());
     for (path, document) in documents(repository()) {
         // The manual often shows tasks without the lines above them.
-        let mut plan = json!({ "name": "part", "version": 1, "project_root": "." });
+        let mut plan = json!({ "version": 2 });
         match document {
-            Value::Array(tasks) if tasks[0].get("skill").is_some() => plan["tasks"] = tasks.into(),
+            Value::Array(tasks) if tasks[0].get("id").is_some() => plan["tasks"] = tasks.into(),
             Value::Object(fields) if fields.contains_key("tasks") => {
                 plan.as_object_mut().unwrap().extend(fields);
             }
@@ -112,7 +135,12 @@ fn the_schema_accepts_every_plan_in_the_repository() {
         assert!(errors.is_empty(), "{}: {errors:#?}", path.display());
         seen.push(path);
     }
-    for known in ["examples/doc-audit/plan.yaml", "host/src/cli/init/plan.yaml", "docs/skills.md"] {
+    for known in [
+        "examples/doc-audit/plan.yaml",
+        "host/src/cli/init/plan.yaml",
+        "docs/skills.md",
+        "docs/flow.md",
+    ] {
         assert!(seen.contains(&repository().join(known)), "{known} was not looked at");
     }
 }
@@ -130,7 +158,8 @@ fn the_schema_and_the_parser_agree_on_a_plan_s_form() {
         ("/defaults", "mode", json!("inline"), false),
         ("/tasks/0", "depends", json!([]), false),
         ("/validation/0", "context", json!({}), false),
-        ("", "version", json!(2), false),
+        ("", "version", json!(2), true),
+        ("", "version", json!(3), false),
         ("", "tasks", json!([]), false),
         ("/tasks/0", "skill", Value::Null, false),
         ("/tasks/0", "id", json!("A b"), false),

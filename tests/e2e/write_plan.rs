@@ -7,7 +7,7 @@ use crate::support::{Project, Ran, assert_has};
 
 /// It needs an input and grants that `write-plan` has not, and running it would leave a trace.
 const SOUND: &str = "name: notes
-version: 1
+version: 2
 project_root: .
 inputs: {topic: null}
 tasks:
@@ -27,7 +27,7 @@ fn drafting(drafts: &[&str], args: &[&str]) -> (Project, ModelServer, Ran) {
 
 #[test]
 fn each_draft_s_errors_go_back_until_one_passes_and_nothing_runs() {
-    let misspelt = SOUND.replace("command", "comand").replace("version: 1\n", "");
+    let misspelt = SOUND.replace("command", "comand").replace("version: 2\n", "");
     let drafts = ["Here it is: name: [", &misspelt, &format!("```yaml\n{SOUND}```")];
     let (project, server, ran) = drafting(&drafts, &["--allow", "all"]);
 
@@ -55,11 +55,29 @@ fn the_saved_plan_passes_check_from_where_it_lies() {
 }
 
 #[test]
-fn the_example_in_its_prompt_is_a_valid_plan() {
+fn the_examples_in_its_prompt_and_in_the_mcp_skill_are_valid_plans() {
     let (project, server, _) = drafting(&[SOUND], &[]);
-    let prompt = server.requests().remove(0).prompt;
-    project.write("plan.yaml", prompt.split("```").nth(1).unwrap().trim_start_matches("yaml"));
-    assert_eq!(project.planbox(&["check", "plan.yaml"]).exits(0).result()["warnings"], json!([]));
+    let skill = project.planbox(&["mcp", "--print-skill"]).exits(0).stdout;
+    let text = server.requests().remove(0).prompt + &skill;
+    let blocks = text.split("```yaml\n").skip(1);
+    let plans = Vec::from_iter(blocks.map(|rest| rest.split("```").next().unwrap()));
+    assert_eq!(plans.len(), 3);
+    for plan in plans {
+        assert!(plan.starts_with("version: 2\n"), "{plan}");
+        let checked =
+            project.write("plan.yaml", plan).planbox(&["check", "plan.yaml", "--allow", "all"]);
+        assert_eq!(checked.exits(0).result()["warnings"], json!([]), "{plan}");
+    }
+}
+
+/// A project's own `write-plan` prompt may ask for version 1.
+#[test]
+fn a_draft_may_use_the_short_forms_or_be_of_version_1() {
+    let short = "version: 2\nproject_root: .\ntasks: [{id: a, run: make, verify: make test}]\n";
+    for draft in [short, &SOUND.replace("version: 2", "version: 1")] {
+        let (_project, _server, ran) = drafting(&[draft], &[]);
+        assert_eq!(ran.exits(0).result()["output"], draft);
+    }
 }
 
 #[test]

@@ -18,8 +18,10 @@ pub struct Outcome {
     pub status: Status,
     /// Why it was aborted or paused, as in the report.
     pub reason: Option<String>,
-    /// What a ref to the plan's last task gives, if that task completed.
+    /// What a ref to the plan's last task outside `finally` gives, if that task completed.
     pub output: Option<Value>,
+    /// A mapping with the values of the plan's `outputs`, if it has those and ran to its end.
+    pub outputs: Option<Value>,
     /// The tasks that failed, in plan order.
     pub failures: Vec<Failure>,
     /// What a paused run wants [answered](crate::Runner::answer).
@@ -57,7 +59,7 @@ pub enum Status {
     Partial,
     /// The checks refused the plan, or a policy ended it.
     Aborted,
-    /// An output was gone or changed at the end.
+    /// An output was gone or changed at the end, or the plan's `outputs` could not be read.
     Failed,
     /// It was cancelled, or waits for an answer, a budget, a quota or room on the disk.
     Paused,
@@ -106,6 +108,7 @@ impl Outcome {
             status: Status::new(conclusion.status),
             reason: conclusion.reason,
             output: conclusion.last_output,
+            outputs: conclusion.outputs,
             failures: failures.collect(),
             questions: conclusion.questions.into_iter().flatten().map(Question::new).collect(),
             usage: Usage::new(conclusion.usage),

@@ -49,7 +49,7 @@ enum Subject {
 pub enum Mode {
     /// One after another.
     Inline,
-    /// At the same time, if the task has a `parallel_group`.
+    /// At the same time, which in version 1 also needs a `parallel_group`.
     Subagents,
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::flags::refuse_gates;
-use super::plugins::{self, Inheritance, TaskPlugins};
+use super::{Inheritance, TaskPlugins, plugins};
 use crate::grant::Denial;
 use crate::plan::{self, Diagnostics, Plan, Problem, Settings};
 use crate::project::Project;
@@ -27,7 +27,7 @@ pub async fn to_run(
     if !is_replay {
         needs.report(project, &mut out);
     }
-    refuse_gates(plan.tasks.iter(), &mut out);
+    refuse_gates(plan.all_tasks().into_iter(), &mut out);
     if let Some(found) = found.filter(|_| !out.has_errors()) {
         return Ok((plan, found));
     }
@@ -49,7 +49,7 @@ pub async fn errors(given: &Value, project: &Project, max_size: u64) -> Vec<Stri
     plugins::find(&plan, project, None, &mut out).await;
     out.iter_mut().filter(|it| it.code.is_about_the_run()).for_each(|it| _ = it.as_warning());
     if file.is_none() {
-        refuse_gates(plan.tasks.iter(), &mut out);
+        refuse_gates(plan.all_tasks().into_iter(), &mut out);
     }
     let document = read.as_ref().and_then(Option::as_ref).map_or(given, |read| &read.value);
     let problems = out.locate(document, file.map(|text| ("plan.yaml", text)));

@@ -1,7 +1,6 @@
 //! Asking the user for the grants that a plan lacks.
 
-use super::Needs;
-use super::plugins::{self, TaskPlugins};
+use super::{Needs, TaskPlugins, plugins};
 use crate::event::Observer;
 use crate::plan::{Diagnostics, Plan};
 use crate::project::Project;

@@ -1,5 +1,7 @@
 //! Whether the plan can run as the flags say, and with whoever is there to ask.
 
+use std::sync::LazyLock;
+
 use super::Needs;
 use crate::event::Observer;
 use crate::grant::Grant;
@@ -8,6 +10,9 @@ use crate::journal::Flags;
 use crate::plan::{self, Code, Diagnostics, Plan};
 use crate::project::Project;
 use crate::{ids, text, tree};
+
+const SET_A_MODE: &str =
+    "set `execution_mode` on the task or under `defaults`, or pass --mode subagents";
 
 pub fn check_budget(flags: &Flags, needs: &Needs, project: &Project, out: &mut Diagnostics) {
     for (name, place) in &needs.tiers {
@@ -32,7 +37,8 @@ pub fn check_budget(flags: &Flags, needs: &Needs, project: &Project, out: &mut D
 
 /// A plugin may ask for a copy too, which then fails if the grant is missing.
 pub fn check_setup(plan: &Plan, flags: &Flags, project: &Project, out: &mut Diagnostics) {
-    let makes_copies = flags.branch.is_some() || plan.tasks.iter().any(|task| task.is_isolated);
+    let makes_copies =
+        flags.branch.is_some() || plan.all_tasks().iter().any(|task| task.is_isolated);
     if let Some(argv) =
         project.config.isolation.setup().filter(|_| makes_copies || plan.isolation.setup.is_some())
         && tree::is_setup_granted(argv, &project.config.allow).is_err()
@@ -57,6 +63,22 @@ pub fn check_gate(
             out,
         );
     }
+    let inner = plan.tasks.iter().flat_map(|task| &task.body).flat_map(|it| it.plan.all_tasks());
+    for task in inner.filter(|task| task.dispatch.is_none()) {
+        let message =
+            format!("`{}` has no execution mode, and only the top plan asks for one", task.id);
+        out.error(Code::ExecutionModeGateCannotPrompt, &task.place.key("foreach"), message)
+            .help(SET_A_MODE);
+    }
+}
+
+pub fn check_nesting(plan: &Plan, limit: usize, out: &mut Diagnostics) {
+    let is_too_deep = |task: &&plan::Task| task.body.iter().any(|it| it.plan.nesting() >= limit);
+    for task in plan.tasks.iter().filter(is_too_deep) {
+        let message = format!("the tasks within `{}` lie more than {limit} deep", task.id);
+        out.error(Code::PlanInvalid, &task.place.key("id"), message)
+            .help("raise limits.child_depth");
+    }
 }
 
 /// Reports each task whose mode would have to be asked for.
@@ -65,19 +87,19 @@ pub fn refuse_gates<'a>(tasks: impl Iterator<Item = &'a plan::Task>, out: &mut D
         let message =
             format!("`{}` has no execution mode, and there is no terminal to ask for one", task.id);
         out.error(Code::ExecutionModeGateCannotPrompt, &task.place.key("foreach"), message)
-            .help("set `execution_mode` on the task or under `defaults`, or pass --mode subagents");
+            .help(SET_A_MODE);
     }
 }
 
 pub fn check_selection(plan: &Plan, flags: &Flags, earlier: &[&History], out: &mut Diagnostics) {
-    for (flag, named) in
-        [("--only", &flags.only), ("--accept", &flags.accept), ("--skip", &flags.skip)]
-    {
-        let tasks = named.iter().map(|id| if flag == "--only" { id } else { ids::top_task(id) });
-        for id in tasks.filter(|id| plan.find(id).is_none() && !plan.tasks.is_empty()) {
-            out.general(Code::UnknownTask, format!("{flag} names the unknown task `{id}`"))
-                .help(text::suggest(id, plan.ids()));
-        }
+    for id in flags.only.iter().filter(|id| plan.find(id).is_none() && !plan.tasks.is_empty()) {
+        unknown_task("--only", id, plan, out);
+    }
+    for (flag, named) in [("--accept", &flags.accept), ("--skip", &flags.skip)] {
+        named
+            .iter()
+            .filter(|_| !plan.tasks.is_empty())
+            .for_each(|it| check_name(flag, it, plan, out));
     }
     for task in plan.tasks.iter().filter(|task| flags.selects(&task.id)) {
         for left_out in task.reads.iter().map(|&index| &plan.tasks[index].id).filter(|id| {
@@ -93,4 +115,17 @@ pub fn check_selection(plan: &Plan, flags: &Flags, earlier: &[&History], out: &m
             ));
         }
     }
+}
+
+fn check_name(flag: &str, name: &str, mut plan: &Plan, out: &mut Diagnostics) {
+    static NO_TASKS: LazyLock<Plan> = LazyLock::new(Plan::default);
+    for id in ids::tasks_in(name) {
+        let Some(index) = plan.find(id) else { return unknown_task(flag, id, plan, out) };
+        plan = plan.tasks[index].body.as_ref().map_or(&NO_TASKS, |body| &body.plan);
+    }
+}
+
+fn unknown_task(flag: &str, id: &str, plan: &Plan, out: &mut Diagnostics) {
+    out.general(Code::UnknownTask, format!("{flag} names the unknown task `{id}`"))
+        .help(text::suggest(id, plan.ids()));
 }

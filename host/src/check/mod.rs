@@ -5,18 +5,21 @@ mod call;
 pub mod children;
 mod consent;
 mod flags;
+mod granted;
 mod needs;
+mod overlap;
 mod plugins;
 mod reused;
 mod source;
 pub mod spelling;
+pub mod sub_plans;
 mod warnings;
 
 use std::path::{Path, PathBuf};
 
 pub use call::{CALL_TASK, call_plan};
+pub use granted::{Allowed, Granted, Inheritance, TaskPlugins};
 pub use needs::Needs;
-pub use plugins::{Granted, Inheritance, TaskPlugins};
 pub use reused::ReusedRun;
 pub use source::{PlanRequest, Source, is_markdown};
 
@@ -72,12 +75,22 @@ pub async fn check(
     }
     let settings =
         Settings { inputs: flags.inputs.clone(), mode: flags.mode, lenient: flags.lenient };
-    let plan = document.as_ref().map(|it| plan::parse(it, &settings, &mut out)).unwrap_or_default();
-
     let origin = match &request.source {
         Source::File(_) | Source::ImportedBefore { .. } => file.as_deref(),
-        Source::Text { origin, .. } => origin.as_deref(),
+        Source::Text { origin, .. } | Source::Recorded { origin, .. } => origin.as_deref(),
     };
+    let parse = |document| match (&request.source, label.as_deref().zip(origin)) {
+        (Source::Recorded { sub_plans, .. }, _) => {
+            sub_plans::parse_recorded((origin, sub_plans), document, &settings, &mut out)
+        }
+        (_, Some((label, file))) => {
+            let file = (Path::new(label), file);
+            sub_plans::parse_file(machine, file, &limits, document, &settings, &mut out)
+        }
+        (_, None) => plan::parse(document, &settings, &mut out),
+    };
+    let plan = document.as_ref().map(parse).unwrap_or_default();
+
     let root = source::project_root(machine, request, &plan, file.as_deref(), &mut out)?;
     let kept: &[Role] = if flags.only_own_validators { &[Role::Skill, Role::Policy] } else { &[] };
     let plan_folder = origin.and_then(Path::parent);
@@ -101,10 +114,8 @@ pub async fn check(
         flags::check_budget(flags, &needs, &project, &mut out);
         flags::check_gate(&plan, flags, own, observer, &mut out);
     }
-    for (task, plugins) in plan.tasks.iter().zip(plugins.iter().flatten()) {
-        warnings::misplaced_fields(task, plugins, &mut out);
-        spelling::warn(&plan, task, plugins, &mut out);
-    }
+    flags::check_nesting(&plan, project.config.limits.child_depth, &mut out);
+    plugins.iter().for_each(|plugins| warnings::of_tasks(&plan, plugins, &mut out));
     let reused = reused::open(machine, flags, &project.root, (&plan.name, origin), observer)?;
     let earlier: Vec<_> = own.into_iter().chain(reused.iter().map(|it| &it.history)).collect();
     flags::check_selection(&plan, flags, &earlier, &mut out);

@@ -6,53 +6,19 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use super::granted::{Allowed, Granted, Inheritance, TaskPlugins};
 use super::needs::{Need, Needs};
-use crate::attempt::PluginUse;
 use crate::digest::Digest;
-use crate::grant::{Grant, Grants};
-use crate::ids::{CallId, RuleId};
-use crate::plan::{Code, Diagnostics, Named, Plan, Task, Template};
+use crate::grant::Grant;
+use crate::ids::RuleId;
+use crate::plan::{BodyKind, Code, Diagnostics, Named, Plan, Ref, Task, Template};
 use crate::plugin::{self, Plugin, Role};
 use crate::project::Project;
-use crate::report::PluginDigests;
-use crate::sandbox::{LoadError, Loaded};
+use crate::sandbox::LoadError;
 use crate::text;
 use crate::yaml::Place;
 
 const DEFAULT_EXTENSION: &str = "txt";
-
-/// A plugin with what it may do in one task.
-#[derive(Clone)]
-pub struct Granted {
-    pub plugin: Arc<Loaded>,
-    pub grants: Grants,
-}
-
-pub struct TaskPlugins {
-    pub skill: Granted,
-    pub rules: Vec<RuleId>,
-    /// Of each rule.
-    pub validators: Vec<Granted>,
-    /// The task's own, then each rule's.
-    pub policies: Vec<Granted>,
-    pub helpers: HashMap<String, Granted>,
-    /// For the report.
-    pub digests: PluginDigests,
-    /// For the journal.
-    pub versions: PluginDigests,
-    /// Of its artefacts.
-    pub extension: String,
-    pub tier: String,
-    /// Whether its skill or a validator could change the project's files.
-    pub may_write: bool,
-}
-
-/// What a child plan takes over from the call that runs it.
-#[derive(Clone)]
-pub struct Inheritance {
-    pub grants: Grants,
-    pub tier: String,
-}
 
 struct Finder<'a> {
     project: &'a Project,
@@ -69,7 +35,8 @@ pub async fn find(
     inheritance: Option<&Inheritance>,
     out: &mut Diagnostics,
 ) -> (Option<Vec<TaskPlugins>>, Needs) {
-    let named: IndexSet<(Role, &str)> = plan.tasks.iter().flat_map(named_by).collect();
+    let mut named: IndexSet<_> = plan.all_tasks().into_iter().flat_map(named_by).collect();
+    named.extend(helpers_in(plan.closing_refs()));
     let loaded = futures::future::join_all(
         named.iter().map(|&(role, name)| project.plugins.load(role, name)),
     )
@@ -79,16 +46,16 @@ pub async fn find(
         .zip(loaded.into_iter().map(|plugin| Ok(Granted::new(plugin?, project, inheritance))));
     let mut finder =
         Finder { project, inheritance, out, loaded: loaded.collect(), needs: Needs::default() };
-    let found: Vec<_> = plan.tasks.iter().map(|task| finder.task(task)).collect();
-    (found.into_iter().collect(), finder.needs)
+    (finder.plan(plan, &Allowed::new()), finder.needs)
+}
+
+fn helpers_in(refs: Vec<&Ref>) -> impl Iterator<Item = (Role, &str)> {
+    refs.into_iter().flat_map(|it| &it.calls).map(|call| (Role::Helper, call.helper.as_str()))
 }
 
 fn named_by(task: &Task) -> Vec<(Role, &str)> {
-    let helpers = task
-        .refs()
-        .into_iter()
-        .flat_map(|found| &found.calls)
-        .map(|call| (Role::Helper, call.helper.as_str()));
+    let closing = task.body.iter().flat_map(|body| helpers_in(body.plan.closing_refs()));
+    let helpers = helpers_in(task.refs()).chain(closing);
     (task.skill.iter().map(|skill| (Role::Skill, skill.name.as_str())))
         .chain(task.rules.iter().map(|rule| (Role::Validator, rule.validator.plugin.name.as_str())))
         .chain(task.policies().map(|policy| (Role::Policy, policy.plugin.name.as_str())))
@@ -105,55 +72,6 @@ fn rule_ids(validators: &[Granted]) -> Vec<RuleId> {
     names().enumerate().map(id).collect()
 }
 
-impl Granted {
-    /// A child gets no more than its caller has.
-    pub fn new(plugin: Arc<Loaded>, project: &Project, caller: Option<&Inheritance>) -> Self {
-        let given = caller.map_or_else(|| project.given_to(&plugin), |it| it.grants.clone());
-        let refusal = format!("the {} `{}` does not request it", plugin.role, plugin.name);
-        Self { grants: given.within(plugin.entry.requests.clone(), refusal), plugin }
-    }
-
-    #[must_use]
-    pub fn within(self, allow: Option<&Arc<[Grant]>>) -> Self {
-        let Some(allow) = allow else { return self };
-        let grants = self.grants.within(Arc::clone(allow), "the task's `allow` leaves it out");
-        Self { grants, ..self }
-    }
-
-    fn may_write(&self) -> bool {
-        let writes = |it: &Grant| {
-            matches!(it, Grant::Write(_) | Grant::Run(_) | Grant::Mount { writable: true, .. })
-        };
-        self.plugin.entry.requests.iter().any(writes) && self.grants.held().any(writes)
-    }
-
-    /// As a request names it.
-    pub fn for_request(&self) -> PluginUse {
-        let Plugin { role, name, digest, .. } = &**self.plugin;
-        let permissions = self.grants.permissions();
-        PluginUse { role: *role, name: name.clone(), digest: *digest, permissions }
-    }
-}
-
-impl TaskPlugins {
-    /// The plugin that makes `call`, or whose agent does.
-    pub fn making(&self, call: &CallId) -> &Granted {
-        let position = |rule| self.rules.iter().position(|id| id == rule);
-        match call.outermost() {
-            CallId::Validator(rule) | CallId::Baseline(rule) => {
-                position(rule).map_or(&self.skill, |rule| &self.validators[rule])
-            }
-            CallId::Policy(rule) => self.policy(rule.as_ref().and_then(position)),
-            _ => &self.skill,
-        }
-    }
-
-    /// That of a rule, or else of the task.
-    pub fn policy(&self, rule: Option<usize>) -> &Granted {
-        &self.policies[rule.map_or(0, |rule| rule + 1)]
-    }
-}
-
 /// One use of a plugin.
 struct Use<'a> {
     role: Role,
@@ -163,14 +81,35 @@ struct Use<'a> {
 }
 
 impl Finder<'_> {
-    fn task(&mut self, task: &Task) -> Option<TaskPlugins> {
-        let allow = self.allow(task);
+    fn plan(&mut self, plan: &Plan, allowed: &Allowed) -> Option<Vec<TaskPlugins>> {
+        let found: Vec<_> = plan.tasks.iter().map(|it| self.task(it, allowed.clone())).collect();
+        let closing = self.helpers(plan.closing_refs(), allowed);
+        let mut found: Vec<_> = found.into_iter().collect::<Option<_>>()?;
+        // `outputs` and `until` are resolved as refs of the last task.
+        for (name, helper) in closing? {
+            found.last_mut()?.helpers.entry(name).or_insert(helper);
+        }
+        Some(found)
+    }
+
+    fn helpers(&mut self, refs: Vec<&Ref>, allowed: &Allowed) -> Option<HashMap<String, Granted>> {
+        let mut helpers = Vec::new();
+        for found in refs {
+            for call in &found.calls {
+                let helper = self.find(Role::Helper, &call.helper, &found.place);
+                helpers.push(helper.map(|helper| (call.helper.clone(), helper.within(allowed))));
+            }
+        }
+        helpers.into_iter().collect()
+    }
+
+    fn task(&mut self, task: &Task, mut allowed: Allowed) -> Option<TaskPlugins> {
+        allowed.extend(self.allow(task));
         let default_tier =
             self.inheritance.map_or(&self.project.config.default_model, |caller| &caller.tier);
         let tier = task.model.as_ref().map_or(default_tier, |model| &model.name).clone();
-        let mut find = |role, named, given| {
-            self.check_use(task, &Use { role, named, given }, allow.as_ref(), &tier)
-        };
+        let mut find =
+            |role, named, given| self.check_use(task, &Use { role, named, given }, &allowed, &tier);
 
         let inputs_place = task.place.key("inputs");
         let skill = task
@@ -185,34 +124,38 @@ impl Finder<'_> {
         let validators: Vec<_> = validators
             .map(|it| find(Role::Validator, &it.plugin, (&it.config, &it.config_place)))
             .collect();
-        let mut helpers = Vec::new();
-        for found in task.refs() {
-            for call in &found.calls {
-                let helper = self.find(Role::Helper, &call.helper, &found.place);
-                helpers.push(
-                    helper.map(|helper| (call.helper.clone(), helper.within(allow.as_ref()))),
-                );
-            }
-        }
+        let helpers = self.helpers(task.refs(), &allowed);
+        let inner = match &task.body {
+            Some(body) => self.plan(&body.plan, &allowed)?,
+            None if skill.is_none() => return None,
+            None => Vec::new(),
+        };
 
-        let skill = skill?;
+        let helpers = helpers?;
         let policies: Vec<_> = policies.into_iter().collect::<Option<_>>()?;
         let validators: Vec<_> = validators.into_iter().collect::<Option<_>>()?;
-        let helpers: HashMap<_, _> = helpers.into_iter().collect::<Option<_>>()?;
         let by_id = |digest: fn(&Plugin) -> Digest| {
-            let all = policies.iter().chain(&validators).chain(helpers.values()).chain([&skill]);
+            let all = policies.iter().chain(&validators).chain(helpers.values()).chain(&skill);
             let id = |Granted { plugin, .. }: &Granted| format!("{}/{}", plugin.role, plugin.name);
             Arc::new(all.map(|it| (id(it), digest(&it.plugin))).collect::<BTreeMap<_, _>>())
         };
-        let may_write = validators.iter().chain([&skill]).any(Granted::may_write);
+        let may_write = validators.iter().chain(&skill).any(Granted::may_write);
         let extension = validators.iter().rev().find_map(|it| it.plugin.entry.extension.clone());
+        let extension =
+            extension.or(task.body.as_ref().map(|body| match (&body.kind, &inner[..]) {
+                (BodyKind::Repeated, [repeated]) => repeated.extension.clone(),
+                _ => "json".to_owned(),
+            }));
         Some(TaskPlugins {
+            edits_files: skill.as_ref().is_some_and(|skill| self.edits_files(skill)),
             digests: by_id(|plugin| plugin.digest),
             versions: by_id(|plugin| plugin.version.current()),
             extension: extension.unwrap_or_else(|| DEFAULT_EXTENSION.to_owned()),
             rules: rule_ids(&validators),
             may_write,
             skill,
+            inner: inner.into(),
+            allowed,
             validators,
             policies,
             helpers,
@@ -220,16 +163,25 @@ impl Finder<'_> {
         })
     }
 
+    /// What a skill requires counts too, since it cannot run until that is granted.
+    fn edits_files(&self, Granted { plugin, grants }: &Granted) -> bool {
+        let writes = |grant: &Grant| matches!(grant, Grant::Write(_));
+        let key = (plugin.role, plugin.name.clone());
+        let mut required = self.needs.grants.values().filter(|need| need.plugins.contains(&key));
+        // A program's own writes are for its author to order.
+        let is_program = plugin.entry.requests.iter().any(|it| matches!(it, Grant::Run(_)))
+            && !plugin.entry.requests.contains(&Grant::Agent);
+        let may_write = plugin.entry.requests.iter().any(writes) && grants.held().any(writes);
+        !is_program && (may_write || required.any(|need| writes(&need.grant)))
+    }
+
     fn allow(&mut self, task: &Task) -> Option<Arc<[Grant]>> {
-        let parse = |(index, text): (usize, &String)| {
-            let place = task.place.key("allow").index(index);
-            text.parse()
-                .map_err(|error| {
-                    _ = self.out.error(Code::SchemaViolation, &place, format!("{error}"))
-                })
-                .ok()
+        let parse = |Named { name, place }: &Named| {
+            let refuse =
+                |error| _ = self.out.error(Code::SchemaViolation, place, format!("{error}"));
+            name.parse().map_err(refuse).ok()
         };
-        Some(task.allow.as_ref()?.iter().enumerate().filter_map(parse).collect())
+        Some(task.allow.as_ref()?.iter().filter_map(parse).collect())
     }
 
     fn find(&mut self, role: Role, name: &str, place: &Place) -> Option<Granted> {
@@ -272,10 +224,10 @@ impl Finder<'_> {
         &mut self,
         task: &Task,
         used: &Use<'_>,
-        allow: Option<&Arc<[Grant]>>,
+        allowed: &Allowed,
         tier: &str,
     ) -> Option<Granted> {
-        let granted = self.find(used.role, &used.named.name, &used.named.place)?.within(allow);
+        let granted = self.find(used.role, &used.named.name, &used.named.place)?.within(allowed);
         let (plugin, (given, unknown)) = (&granted.plugin, used.given.0.outline());
         for mismatch in plugin.input_schema.iter().flat_map(|schema| schema.check(&given, &unknown))
         {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use serde_json::Value;
 
+use super::sub_plans::Texts;
 use crate::journal::Flags;
 use crate::plan::{Code, Diagnostics, Plan, ProjectRoot};
 use crate::project::Machine;
@@ -35,6 +36,12 @@ pub enum Source {
         text: String,
         origin: Option<PathBuf>,
     },
+    /// As `Text`, for the plan that a run has recorded.
+    Recorded {
+        text: String,
+        origin: Option<PathBuf>,
+        sub_plans: Texts,
+    },
 }
 
 pub fn is_markdown(path: &Path) -> bool {
@@ -50,7 +57,9 @@ pub fn read(
     out: &mut Diagnostics,
 ) -> anyhow::Result<(Option<String>, Option<PathBuf>, Option<String>)> {
     let path = match source {
-        Source::Text { text, .. } => return Ok((None, None, Some(text.clone()))),
+        Source::Text { text, .. } | Source::Recorded { text, .. } => {
+            return Ok((None, None, Some(text.clone())));
+        }
         Source::File(path) | Source::ImportedBefore { file: path, .. } => path,
     };
     let absolute = machine.current_dir.join(path);
@@ -83,7 +92,7 @@ pub fn project_root(
     let fallback = flag.clone().unwrap_or_else(|| machine.current_dir.clone());
     let plan_folder = file.and_then(Path::parent).unwrap_or(&machine.current_dir);
     let (declared, is_users_choice) = match (&request.source, &plan.project_root) {
-        (Source::Text { .. }, _) | (_, None) => return Ok(fallback),
+        (Source::Text { .. } | Source::Recorded { .. }, _) | (_, None) => return Ok(fallback),
         (_, Some(ProjectRoot::Declared(path))) => (plan_folder.join(path), false),
         (_, Some(ProjectRoot::Chosen(path))) => (machine.current_dir.join(path), true),
     };

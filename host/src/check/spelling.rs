@@ -8,18 +8,22 @@ use crate::plugin::Plugin;
 use crate::yaml::{Place, Respelled, Spellings};
 
 /// Warns of what the plan itself holds: literals, the inputs' defaults and `foreach` items.
+/// `plan` is that of the task's file.
 pub fn warn(plan: &Plan, task: &Task, plugins: &TaskPlugins, out: &mut Diagnostics) {
     let known = |template: &Template, place: &Place, list: &Spellings| {
-        template.spellings(plan.spellings.at(place), &|Path { root, fields }| match (root, list) {
-            (Root::Inputs, _) => plan.input_spellings.follow(fields).clone(),
-            (Root::Item, Spellings::List(items)) => (items.iter())
-                .map(|item| item.follow(fields))
-                .find(|spellings| !spellings.is_none())
-                .cloned()
-                .unwrap_or_default(),
-            (Root::Item, Spellings::Lost(_)) => list.clone(),
-            _ => Spellings::None,
-        })
+        template.spellings(
+            plan.spellings_at(place),
+            &|Path { root, fields, .. }| match (root, list) {
+                (Root::Inputs, _) => plan.input_spellings.follow(fields).clone(),
+                (Root::Item, Spellings::List(items)) => (items.iter())
+                    .map(|item| item.follow(fields))
+                    .find(|spellings| !spellings.is_none())
+                    .cloned()
+                    .unwrap_or_default(),
+                (Root::Item, Spellings::Lost(_)) => list.clone(),
+                _ => Spellings::None,
+            },
+        )
     };
     let list = task.foreach.as_ref();
     let list = list.map(|list| known(list, &task.place.key("foreach"), &Spellings::None));
@@ -33,7 +37,9 @@ pub fn warn(plan: &Plan, task: &Task, plugins: &TaskPlugins, out: &mut Diagnosti
             }
         }
     };
-    report(&plugins.skill.plugin, &task.inputs, &task.place.key("inputs"), |_| true);
+    if let Some(skill) = &plugins.skill {
+        report(&skill.plugin, &task.inputs, &task.place.key("inputs"), |_| true);
+    }
     for (rule, validator) in task.rules.iter().zip(&plugins.validators) {
         // A validator's decimals are bounds, as in `minimum: 0.50`.
         let (config, place) = (&rule.validator.config, &rule.validator.config_place);

@@ -25,6 +25,7 @@ pub fn render(problems: &[Problem], source: &str) -> String {
 }
 
 fn one(problem: &Problem, source: &str) -> String {
+    let source = problem.sub_plan_text.as_deref().unwrap_or(source);
     let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
     let subject = output::plain(&problem.subject()).into_owned();
     let mut group = Group::with_title(

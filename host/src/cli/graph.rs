@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::{Exit, diagnostics, output};
+use crate::check::sub_plans;
 use crate::config::Config;
 use crate::plan::{self, Diagnostics, Settings};
 use crate::project::Machine;
@@ -28,12 +29,24 @@ enum Format {
 
 /// Needs none of the plan's plugins, inputs or grants.
 pub fn graph(machine: &Machine, args: &GraphArgs) -> anyhow::Result<Exit> {
-    let max_size = Config::load(&machine.user, None, None)?.limits.plan_size.0;
+    let limits = Config::load(&machine.user, None, None)?.limits;
+    let max_size = limits.plan_size.0;
     let text = text::read_file(&args.plan, max_size, "limits.plan_size")?;
     let mut found = Diagnostics::default();
     let document = plan::read(&text, max_size, &mut found);
     let settings = Settings { lenient: true, ..Settings::default() };
-    let plan = document.as_ref().map(|document| plan::parse(document, &settings, &mut found));
+    // A pipe has no place of its own, so its sub-plans start at the current folder.
+    let file = args.plan.canonicalize().unwrap_or_else(|_| machine.current_dir.join("-"));
+    let plan = document.as_ref().map(|document| {
+        sub_plans::parse_file(
+            machine,
+            (&args.plan, &file),
+            &limits,
+            document,
+            &settings,
+            &mut found,
+        )
+    });
 
     let label = args.plan.to_string_lossy();
     let mut errors = found.locate(&document.unwrap_or_default().value, Some((&label, &text)));

@@ -102,6 +102,8 @@ pub fn report(conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
         questions: Option<&'a [Question]>,
         #[serde(skip_serializing_if = "Option::is_none")]
         output: Option<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        outputs: Option<&'a Value>,
     }
 
     let blocked = conclusion
@@ -119,6 +121,7 @@ pub fn report(conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
         reporting_errors: &conclusion.reporting_errors,
         questions: conclusion.questions.as_deref(),
         output,
+        outputs: conclusion.outputs.as_ref(),
     };
     output::result(&printed, json)?;
     Ok(exit(conclusion))

@@ -20,6 +20,9 @@ pub fn lines(machine: &Machine, conclusion: &Conclusion, elapsed: Duration) -> V
         let text = format!("{}: {}", failed.task, text::clip(&failed.reason, MAX_TEXT_BYTES));
         lines.push(labelled(BAD, &format!("  {}", failed.status), &text));
     }
+    if conclusion.status == PlanStatus::Failed && conclusion.failed.is_empty() {
+        lines.extend(conclusion.reason.iter().map(|reason| labelled(BAD, "  failed:", reason)));
+    }
     let questions = conclusion.questions.as_deref().unwrap_or_default();
     lines.extend(more(conclusion.failed.len(), "failed task"));
     lines.extend(questions.iter().take(MAX_SHOWN).map(|it| format!("  {}", open_question(it))));
@@ -34,6 +37,9 @@ pub fn lines(machine: &Machine, conclusion: &Conclusion, elapsed: Duration) -> V
 fn headline(conclusion: &Conclusion, elapsed: Duration) -> String {
     let ((completed, all), usage) = (conclusion.completed_tasks, conclusion.usage);
     let mut facts = vec![format!("{completed} of {} completed", text::count(all, "task"))];
+    if conclusion.ruled_out > 0 {
+        facts.push(format!("{} skipped by a condition", conclusion.ruled_out));
+    }
     if conclusion.instances.reused > 0 {
         facts.push(format!("{} reused", text::count(conclusion.instances.reused, "instance")));
     }

@@ -7,7 +7,8 @@ use crate::journal::Effect;
 /// All that an instance did, its child tasks and agents included.
 #[derive(Default)]
 pub struct Footprint<'a> {
-    /// In order, each with the instance's own call that it happened within.
+    /// In order, each with the instance's own call that it happened within. The tasks of a group
+    /// count as its skill.
     pub effects: Vec<(&'a CallId, &'a Effect)>,
     pub children: Vec<&'a PastInstance>,
 }
@@ -25,6 +26,10 @@ impl History {
         within: Option<&'a CallId>,
         footprint: &mut Footprint<'a>,
     ) {
+        for child in past.rounds.iter().flat_map(|round| self.in_round(round)) {
+            footprint.children.push(child);
+            self.trace_instance(child, within.or(Some(&CallId::Skill)), footprint);
+        }
         let mut tapes: Vec<_> = self.tapes(past.line).collect();
         for attempt in &past.attempts {
             let shared = attempt.bundled.iter().filter(|(owner, _)| *owner != attempt.line);

@@ -227,6 +227,7 @@ impl History {
             started,
             ended: None,
             reporting_errors: Vec::new(),
+            outputs: None,
             spent: Usage::default(),
             gates: HashMap::new(),
             launch: 0,
@@ -240,6 +241,7 @@ impl History {
             current: HashMap::new(),
             tasks: HashMap::new(),
             attempts: HashMap::new(),
+            round_owners: HashMap::new(),
             tapes: HashMap::new(),
             baselines: HashMap::new(),
             questions: IndexMap::new(),
@@ -257,7 +259,9 @@ fn blobs_in(entry: &Entry) -> impl Iterator<Item = Digest> {
 
 fn stored_in(entry: &Entry) -> Vec<&Stored> {
     match entry {
-        Entry::Started(started) => vec![&started.plan],
+        Entry::Started(started) => started.sub_plans.values().chain([&started.plan]).collect(),
+        Entry::RoundEnded(ended) => ended.values().collect(),
+        Entry::Ended { outputs, .. } => outputs.iter().collect(),
         Entry::Instance(started) => {
             started.inputs.iter().flatten().map(|(_, input)| input).collect()
         }

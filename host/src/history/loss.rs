@@ -138,7 +138,9 @@ impl History {
             instances.map(|past| (past.line, self.name(past).to_string())).unzip();
         lines.into_iter().for_each(|line| self.leave_out(line));
         self.losses.extend((!labels.is_empty()).then_some(Loss::Instances(labels)));
-        self.losses.extend(is_lost(&self.started.plan).then_some(Loss::Plan));
+        let mut texts = self.started.sub_plans.values().chain([&self.started.plan]);
+        self.losses.extend(texts.any(is_lost).then_some(Loss::Plan));
+        self.outputs.take_if(|outputs| is_lost(outputs));
 
         let is_whole = |tape: &PastTape| {
             !tape.effects.iter().flat_map(|past| &past.ended).flat_map(Effect::values).any(is_lost)
@@ -167,6 +169,7 @@ impl PastInstance {
             .chain(self.baselines.iter().map(|(_, baseline)| &baseline.value))
             .chain(self.isolation.iter().flat_map(|it| &it.child_rules))
             .chain(bundled.map(|(_, result)| result))
+            .chain(self.round_values())
             .chain(attempts.flatten().flatten())
             .chain(self.ended.iter().flat_map(|ended| ended.output.iter().chain(&ended.parsed)))
     }

@@ -3,6 +3,7 @@
 mod footprint;
 mod load;
 mod loss;
+mod rounds;
 pub mod runs;
 mod take;
 
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 
 pub use load::{last_entry, opening};
 pub use loss::Loss;
+pub use rounds::PastRound;
 
 use crate::backend::Usage;
 use crate::digest::Digest;
@@ -40,6 +42,8 @@ pub struct History {
     pub ended: Option<(Timestamp, PlanStatus, Option<String>)>,
     /// What its audit found.
     pub reporting_errors: Vec<ReportingError>,
+    /// The values of the plan's `outputs`.
+    pub outputs: Option<Stored>,
     /// By every model call, superseded ones included.
     pub spent: Usage,
     pub gates: HashMap<String, ModeDecision>,
@@ -62,6 +66,8 @@ pub struct History {
     tasks: HashMap<(Option<Line>, String), TaskEnded>,
     /// Each attempt's instance, and its position there.
     attempts: HashMap<Line, (Line, usize)>,
+    /// The instance that has each round now.
+    round_owners: HashMap<Line, Line>,
     tapes: HashMap<Line, IndexMap<CallId, PastTape>>,
     /// The instances that recorded a baseline, by their lineage.
     baselines: HashMap<String, Vec<Line>>,
@@ -78,8 +84,14 @@ pub struct PastInstance {
     pub baselines: Vec<(Line, Baseline)>,
     pub attempts: Vec<PastAttempt>,
     pub ended: Option<InstanceEnded>,
+    /// The line of that ending.
+    pub ended_on: Line,
     /// Why it must run again.
     pub outdated: Option<String>,
+    /// Whether an instance within it must.
+    pub holds_outdated: bool,
+    /// If it is a group, a sub-plan or a loop.
+    pub rounds: Vec<PastRound>,
     /// If it is isolated.
     pub isolation: Option<Box<PastIsolation>>,
 }
@@ -102,6 +114,8 @@ pub struct PastAttempt {
     /// The attempt that owns the bundle's call, and this attempt's part of the answer.
     pub bundled: Option<(Line, Stored)>,
     pub changes: Option<Box<Changes>>,
+    /// Whether it has written a `round` line.
+    pub has_round: bool,
     pub ended: Option<AttemptEnded>,
 }
 
@@ -139,7 +153,8 @@ impl PastInstance {
         let attempts =
             self.finished_attempts().flat_map(|(_, it)| it.output.iter().chain(&it.next));
         let ending = self.ended.iter().flat_map(|ended| ended.output.iter().chain(&ended.parsed));
-        let unfinished = bundled.map(|(_, result)| result).chain(attempts);
+        let unfinished =
+            bundled.map(|(_, result)| result).chain(attempts).chain(self.round_values());
         unfinished.filter(|_| !self.is_completed()).chain(ending)
     }
 
@@ -153,6 +168,10 @@ impl PastInstance {
         let is_over = self.ended.as_ref().is_some_and(|ended| !ended.status.is_failure());
         let changes = self.isolation.as_ref()?.changes.as_ref()?;
         (!is_over && self.outdated.is_none() && !changes.summary.is_empty()).then_some(changes)
+    }
+
+    pub fn is_ruled_out(&self) -> bool {
+        self.ended.as_ref().is_some_and(InstanceEnded::is_ruled_out)
     }
 
     pub fn is_completed(&self) -> bool {
@@ -169,7 +188,7 @@ impl History {
         self.instances.get(&line)
     }
 
-    /// The instances of the plan itself, or of one `tasks.run` call.
+    /// The instances of the plan itself, of one round or of one `tasks.run` call.
     pub fn instances(&self, scope: Option<Line>) -> impl Iterator<Item = &PastInstance> {
         self.current
             .get(&scope)

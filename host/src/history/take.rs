@@ -20,33 +20,21 @@ impl History {
             Entry::Started(started) => {
                 self.launches.push((started.at, started.at));
                 self.ended_in_launch.clear();
-                self.reporting_errors.clear();
+                (self.reporting_errors, self.outputs) = (Vec::new(), None);
                 (self.launch, self.started, self.ended) = (line, *started, None);
             }
             Entry::FanOut { task, instances } => _ = self.fan_outs.insert(task, instances),
             Entry::Gate { task, decision } => _ = self.gates.insert(task, decision),
-            Entry::Instance(started) => {
-                let kept =
-                    self.instance(started.scope, &started.key).and_then(PastInstance::kept_changes);
-                let isolation = kept.cloned().map(|it| {
-                    PastIsolation { changes: Some(it), ..PastIsolation::default() }.into()
-                });
-                self.current.entry(started.scope).or_default().insert(started.key.clone(), line);
-                self.instances.insert(
-                    line,
-                    PastInstance {
-                        line,
-                        started,
-                        baselines: Vec::new(),
-                        attempts: Vec::new(),
-                        ended: None,
-                        outdated: None,
-                        isolation,
-                    },
-                );
-            }
+            Entry::Instance(started) => self.take_instance(line, started),
             Entry::Abandoned { instance } => self.abandon(instance),
-            Entry::Outdated { instance, why } => self.instance_mut(instance)?.outdated = Some(why),
+            Entry::Outdated { instance, why } => {
+                let past = self.instance_mut(instance)?;
+                past.outdated = Some(why);
+                let scope = past.started.scope;
+                self.reopen_around(scope);
+            }
+            Entry::Round(round) => self.take_round(line, round)?,
+            Entry::RoundEnded(ended) => self.take_round_ended(line, ended)?,
             Entry::Files { digests } => self.file_digests = Some((self.launch, digests)),
             Entry::Baseline(baseline) => {
                 self.baselines.entry(baseline.lineage.clone()).or_default().push(baseline.instance);
@@ -60,6 +48,7 @@ impl History {
                     started,
                     bundled: None,
                     changes: None,
+                    has_round: false,
                     ended: None,
                 });
                 let position = attempts.len() - 1;
@@ -89,8 +78,12 @@ impl History {
                 }
             }
             Entry::Copied { instance, copy } => {
-                let isolation = self.isolation_mut(instance)?;
-                (isolation.copy, isolation.child_rules) = (Some((line, copy)), Vec::new());
+                // A first copy gets the changes that go with the rounds which it took over.
+                let past = self.instance_mut(instance)?;
+                if !past.attempts.is_empty() {
+                    past.drop_rounds();
+                }
+                self.isolation_mut(instance)?.copy = Some((line, copy));
             }
             Entry::Changed { attempt, changes } => {
                 let past = self.attempt_mut(attempt)?;
@@ -107,14 +100,16 @@ impl History {
             Entry::NotLanded { landing } => _ = self.open_landings.shift_remove(&landing),
             Entry::AttemptEnded(ended) => _ = self.attempt_mut(ended.attempt)?.ended.insert(ended),
             Entry::InstanceEnded(ended) => {
-                _ = self.instance_mut(ended.instance)?.ended.insert(ended)
+                let past = self.instance_mut(ended.instance)?;
+                (past.ended, past.ended_on, past.holds_outdated) = (Some(ended), line, false);
             }
             Entry::TaskEnded(ended) => {
                 self.ended_in_launch.extend(ended.scope.is_none().then(|| ended.task.clone()));
                 self.tasks.insert((ended.scope, ended.task.clone()), ended);
             }
-            Entry::Ended { at, status, reason, reporting_errors } => {
-                (self.ended, self.reporting_errors) = (Some((at, status, reason)), reporting_errors)
+            Entry::Ended { at, status, reason, reporting_errors, outputs } => {
+                self.ended = Some((at, status, reason));
+                (self.reporting_errors, self.outputs) = (reporting_errors, outputs);
             }
         }
         Ok(())
@@ -127,6 +122,33 @@ impl History {
             Entry::Spent { .. } => Ok(()),
             entry => self.take(self.end.lines + 1, entry),
         }
+    }
+
+    fn take_instance(&mut self, line: Line, started: InstanceStarted) {
+        let replaced = self.instance(started.scope, &started.key);
+        let heir_of = replaced.filter(|_| started.keeps_rounds);
+        let rounds = heir_of.map(|it| it.rounds.clone()).unwrap_or_default();
+        let isolation = replaced.and_then(PastInstance::kept_changes).map(|changes| {
+            let rules =
+                heir_of.and_then(|it| it.isolation.as_ref()).map(|it| it.child_rules.clone());
+            let (changes, child_rules) = (Some(changes.clone()), rules.unwrap_or_default());
+            PastIsolation { changes, child_rules, ..PastIsolation::default() }.into()
+        });
+        self.round_owners.extend(rounds.iter().map(|round| (round.line, line)));
+        self.current.entry(started.scope).or_default().insert(started.key.clone(), line);
+        let past = PastInstance {
+            line,
+            started,
+            baselines: Vec::new(),
+            attempts: Vec::new(),
+            ended: None,
+            ended_on: 0,
+            outdated: None,
+            holds_outdated: false,
+            rounds,
+            isolation,
+        };
+        self.instances.insert(line, past);
     }
 
     /// Makes an instance of the top plan begin afresh, with new baselines.
@@ -202,11 +224,11 @@ impl History {
         Ok(tape)
     }
 
-    fn instance_mut(&mut self, line: Line) -> anyhow::Result<&mut PastInstance> {
+    pub(super) fn instance_mut(&mut self, line: Line) -> anyhow::Result<&mut PastInstance> {
         self.instances.get_mut(&line).ok_or_else(|| anyhow!("line {line} begins no instance"))
     }
 
-    fn attempt_mut(&mut self, line: Line) -> anyhow::Result<&mut PastAttempt> {
+    pub(super) fn attempt_mut(&mut self, line: Line) -> anyhow::Result<&mut PastAttempt> {
         let &(instance, position) =
             self.attempts.get(&line).ok_or_else(|| anyhow!("line {line} begins no attempt"))?;
         Ok(&mut self.instance_mut(instance)?.attempts[position])

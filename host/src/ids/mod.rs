@@ -6,6 +6,9 @@ mod instance;
 mod object;
 
 pub use call::{CallId, EffectId, RuleId};
-pub use cause::{ErrorCode, SkipCause};
-pub use instance::{ChildPlanId, InstanceName, InstancePath, top_key, top_task};
+pub use cause::{ErrorCode, Skip, SkipCause};
+pub use instance::{
+    ChildPlanId, InstanceName, InstancePath, Origin, is_among, means, outer_paths, tasks_in,
+    top_key, top_task,
+};
 pub use object::ObjectId;

@@ -28,6 +28,8 @@ pub enum Event {
     },
     /// The plan was aborted before a retry could begin.
     Aborted,
+    /// A task within it has aborted the plan, so its own policy has no say.
+    AbortedWithin(String),
     Judged(Judged),
     Ruled {
         policy: String,

@@ -33,7 +33,8 @@ pub struct Instance<'a> {
     returned: Option<String>,
     last_errors: Vec<String>,
     retries: u32,
-    has_crashed: bool,
+    crashes: u32,
+    retries_on_crash: u32,
     conflicts: u32,
     /// For the next attempt, if this one has had a conflict.
     conflict_feedback: Option<String>,
@@ -63,7 +64,8 @@ impl<'a> Instance<'a> {
             returned: None,
             last_errors: Vec::new(),
             retries: 0,
-            has_crashed: false,
+            crashes: 0,
+            retries_on_crash: 1,
             conflicts: 0,
             conflict_feedback: None,
         }
@@ -73,6 +75,12 @@ impl<'a> Instance<'a> {
     #[must_use]
     pub fn isolated(self, is_isolated: bool) -> Self {
         Self { is_isolated, ..self }
+    }
+
+    /// How often it runs again after a crash before its policy is asked.
+    #[must_use]
+    pub fn retrying_crashes(self, retries_on_crash: u32) -> Self {
+        Self { retries_on_crash, ..self }
     }
 
     /// What the attempt in progress has come to so far.
@@ -93,6 +101,10 @@ impl<'a> Instance<'a> {
                 let errors = self.last_errors.join("; ");
                 let reason = format!("{errors}; the plan was aborted before a retry");
                 vec![Command::End(Ending::Failed { status: Status::Failed, reason, aborts: false })]
+            }
+            (State::Attempting, Event::AbortedWithin(reason)) => {
+                self.note(Rejection::new(FailureKind::Crash, &reason), Decision::AbortPlan);
+                self.end(Ending::Failed { status: Status::Failed, reason, aborts: true })
             }
             (State::Attempting, Event::Unresolved(why)) => self.consult(
                 None,
@@ -168,8 +180,9 @@ impl<'a> Instance<'a> {
             Produced::Blocked(reason) => (None, Rejection::new(FailureKind::Blocked, reason)),
             Produced::Crashed(error) => (None, Rejection::new(FailureKind::Crash, error)),
         };
-        // A first crash may be the machine's fault, so it uses no retry and no policy is asked.
-        if rejection.kind == FailureKind::Crash && !self.has_crashed {
+        // A crash may be the machine's fault, so at first it uses no retry and no policy is asked.
+        let may_run_again = self.crashes < self.retries_on_crash && self.turn.number < MAX_ATTEMPTS;
+        if rejection.kind == FailureKind::Crash && may_run_again {
             self.note(rejection, Decision::RunAgain);
             let feedback = self.turn.feedback.clone();
             return Ok(self.again(NextAttempt { feedback, ..NextAttempt::default() }));
@@ -310,7 +323,7 @@ impl<'a> Instance<'a> {
         if ended.decision == Some(Decision::RunAgain) {
             match ended.failure {
                 Some(FailureKind::Conflict) => self.conflicts += 1,
-                _ => self.has_crashed = true,
+                _ => self.crashes += 1,
             }
         }
         self.last_errors.clone_from(&ended.errors);

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a broken invariant is reported")]
 
 mod agent_program;
+mod flow;
 mod journal;
 mod plans;
 mod requests;
@@ -12,6 +13,7 @@ mod requests;
 mod tests;
 
 pub use agent_program::agent_program;
+pub use flow::{command, condition};
 pub use journal::journal;
 pub use plans::{plan, refs};
 pub use requests::{front_matter, grant};

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::with_crlf;
-use crate::plan::{self, Diagnostics, Operand, Plan, Problem, Ref, Root, Settings, Template};
+use crate::plan::{
+    self, Diagnostics, Names, Operand, Plan, Problem, Ref, Root, Settings, Template, Version,
+};
 use crate::yaml::Place;
 
 const MAX_SIZE: u64 = 1 << 16;
@@ -24,22 +26,30 @@ pub fn plan(text: &str) {
         assert!(problem.line.is_none_or(|it| it == line), "{problem:?}");
     }
     if !problems.iter().any(Problem::is_error) {
-        assert_can_be_scheduled(&plan.unwrap());
+        assert_can_be_scheduled(&plan.unwrap(), false);
     }
 }
 
-fn assert_can_be_scheduled(plan: &Plan) {
+fn assert_can_be_scheduled(plan: &Plan, has_item: bool) {
     assert!(!plan.tasks.is_empty());
     for (index, task) in plan.tasks.iter().enumerate() {
         assert_eq!(plan.find(&task.id), Some(index));
-        assert!(task.skill.is_some() && !task.id.contains(['/', '.']), "{task:?}");
+        assert!(task.skill.is_some() != task.body.is_some(), "{task:?}");
+        assert!(!task.id.contains(['/', '.', '@', '[']), "{task:?}");
         assert!(task.dependencies().all(|other| plan.tasks[other].wave < task.wave));
-        for path in task.refs().into_iter().flat_map(Ref::paths) {
+        assert!(task.is_final || task.dependencies().all(|other| !plan.tasks[other].is_final));
+        let has_item = has_item || task.foreach.is_some();
+        for path in task.refs().into_iter().flat_map(Ref::paths).filter(|path| path.up == 0) {
             match path.root {
-                Root::Task(read) => assert!(task.reads.contains(&read), "{task:?}"),
-                Root::Item => assert!(task.foreach.is_some(), "{task:?}"),
+                Root::Task(read) | Root::Ending(read) => {
+                    assert!(task.reads.contains(&read), "{task:?}");
+                }
+                Root::Item | Root::Index => assert!(has_item, "{task:?}"),
                 _ => {}
             }
+        }
+        if let Some(body) = &task.body {
+            assert_can_be_scheduled(&body.plan, has_item && body.sees_outside());
         }
     }
 }
@@ -52,7 +62,8 @@ pub fn refs(text: &str) {
     let (outline, unknown) = template(text.into()).outline();
     assert_eq!(outline["x"].is_null(), unknown == ["/x"]);
 
-    let parse = |text: &str| Ref::parse(text, &Place::root(), &|id| (id == "a").then_some(0));
+    let ids = [("a".to_owned(), 0)].into();
+    let parse = |text: &str| Ref::parse(text, &Place::root(), &Names::new(Version::Two, &ids));
     let Ok(parsed) = parse(text) else { return };
     let again = parse(&write(&parsed)).unwrap();
     assert_eq!((&again.head, &again.calls), (&parsed.head, &parsed.calls));
@@ -65,7 +76,7 @@ pub fn refs(text: &str) {
 fn plan_with(input: Value) -> Plan {
     let task = |id, inputs| json!({ "id": id, "skill": "s", "inputs": inputs });
     let tasks = [task("a", json!({})), task("b", json!({ "x": input }))];
-    plan::parse_child(&json!({ "tasks": tasks }), &mut Diagnostics::default())
+    plan::parse_child(&json!({ "version": 2, "tasks": tasks }), &mut Diagnostics::default())
 }
 
 fn template(input: Value) -> Template {
@@ -78,7 +89,12 @@ fn write(parsed: &Ref) -> String {
         Operand::Path(path) => {
             let root = match path.root {
                 Root::Task(_) => "a",
+                Root::Ending(_) => "tasks.a",
                 Root::Item => "item",
+                Root::Index => "index",
+                Root::Round => "round",
+                Root::Previous => "previous",
+                Root::Run => "run",
                 Root::Inputs => "inputs",
                 Root::Workspace => "workspace",
                 Root::ProjectRoot => "project_root",

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use crate::seeded;
 
 const PLAN: &str = include_str!("../../../examples/doc-audit/plan.yaml");
+const NESTED: &str = include_str!("../../../examples/mend-tests/plan.yaml");
 const JOURNAL: &str = include_str!("../../../tests/recorded/1/project/run/journal.jsonl");
 
 /// `lines` with a few of them dropped, or put in the place of another.
@@ -32,12 +33,29 @@ proptest! {
     }
 
     #[test]
+    fn nested_plans(text in shuffled(NESTED.lines().map(str::to_owned).collect())) {
+        super::plan(&text);
+    }
+
+    #[test]
+    fn conditions(
+        text in r#"(not |\()?(\$\{a\}|\$\{a\.b\}|1|"é"|null|true|\[1\])( (==|!=|<|in|not in|and|or|and not) \(?(\$\{a\}|\$\{a\.c\}|1|'é'|null|\[\$\{a\}\])){0,3}\)?"#,
+    ) {
+        super::condition(&text);
+    }
+
+    #[test]
+    fn commands(text in r#"(a|é|\$\{a\}|\$\$\{|A=|[ \n'"\\#|$*~]){0,10}"#) {
+        super::command(&text);
+    }
+
+    #[test]
     fn yaml(text in r"(tasks:|id: a|skill: s|\$\{a\}|&x |\*x|<<: |---|- |[\[\]{}:,'#é \t\r\n]){0,16}") {
         super::plan(&text);
     }
 
     #[test]
-    fn refs(text in r#"(a|item|inputs|heuristics\.|\.b|\.0|\|f|\(a\)|\("é"\)|\$\{|[.|()'"\\$} ]){0,8}"#) {
+    fn refs(text in r#"(a|item|index|tasks\.a\.status|run\.status|inputs|heuristics\.|\.b|\.0|\|f|\(a\)|\("é"\)|\$\{|[.|()'"\\$} ]){0,8}"#) {
         super::refs(&text);
     }
 

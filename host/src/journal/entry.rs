@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Changes, Flags, LandedFiles, Stored, Update};
 use crate::backend::{Description, Usage};
 use crate::digest::Digest;
-use crate::ids::{CallId, ErrorCode};
+use crate::ids::{CallId, ErrorCode, SkipCause};
 use crate::report::{
     self, Attempt, FailureKind, ModeDecision, Notes, PlanStatus, PluginDigests, ReportingError,
     Status,
@@ -40,13 +40,15 @@ pub enum Entry {
     Abandoned {
         instance: Line,
     },
-    /// An instance of the top plan must run again, although its task is as it was.
+    /// A declared instance must run again, although its task is as it was.
     Outdated {
         instance: Line,
         why: String,
     },
     Baseline(Baseline),
     Attempt(AttemptStarted),
+    Round(Round),
+    RoundEnded(RoundEnded),
     /// An effect that costs something, or that holds further effects, is about to happen.
     Began(Request),
     Effect(Effect),
@@ -104,6 +106,8 @@ pub enum Entry {
         /// What the audit found.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         reporting_errors: Vec<ReportingError>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        outputs: Option<Stored>,
     },
 }
 
@@ -120,6 +124,9 @@ pub struct Started {
     /// From the project root if it lies there. Absent for a plan that had no file.
     pub plan_path: Option<PathBuf>,
     pub plan: Stored,
+    /// Each one's text, by its path from the plan's folder.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub sub_plans: IndexMap<PathBuf, Stored>,
     /// The ids of the plan's tasks, in order.
     pub tasks: IndexSet<String>,
     pub flags: Flags,
@@ -128,7 +135,7 @@ pub struct Started {
 /// An instance begins afresh. Any earlier one with its `scope` and `key` is over.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct InstanceStarted {
-    /// For a child task, the `began` line of the call that runs it.
+    /// For a child task, the `began` line of the call that runs it, or else its `round` line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Line>,
     /// The task's id and, under `foreach`, the item's digest and occurrence.
@@ -152,6 +159,41 @@ pub struct InstanceStarted {
     pub inputs: Option<IndexMap<String, Stored>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<PathBuf>,
+    /// It takes over the rounds of the instance that it replaces.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_rounds: bool,
+}
+
+/// An attempt runs the tasks of a group or a sub-plan, or one round of a loop. Any later round
+/// is over.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Round {
+    pub attempt: Line,
+    /// From 1. Absent if the task is no loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<usize>,
+    /// The round has begun before, and that line stays the `scope` of its tasks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub goes_on: bool,
+}
+
+/// A round has completed, and the loop's `until` does not hold.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RoundEnded {
+    pub round: Line,
+    pub output: Stored,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parsed: Option<Stored>,
+    /// Its entry in the report's `children`.
+    pub report: Stored,
+    #[serde(default, skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+}
+
+impl RoundEnded {
+    pub fn values(&self) -> impl Iterator<Item = &Stored> {
+        [&self.output, &self.report].into_iter().chain(&self.parsed)
+    }
 }
 
 /// The files that a run has read or watched, by their paths from the project.
@@ -402,6 +444,8 @@ pub struct InstanceEnded {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip_cause: Option<SkipCause>,
     /// The text of its artefact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<Stored>,
@@ -420,7 +464,16 @@ pub struct InstanceEnded {
 impl InstanceEnded {
     /// Whether it holds up nothing only because of `--accept` or `--skip`.
     pub fn is_by_user(&self) -> bool {
-        !self.status.is_failure() && self.reason.is_some()
+        !self.status.is_failure() && self.reason.is_some() && !self.is_ruled_out()
+    }
+
+    /// A journal that gives none knew only `--skip`.
+    pub fn skip_cause(&self) -> Option<SkipCause> {
+        (self.status == Status::Skipped).then(|| self.skip_cause.unwrap_or(SkipCause::User))
+    }
+
+    pub fn is_ruled_out(&self) -> bool {
+        self.skip_cause == Some(SkipCause::Condition)
     }
 }
 
@@ -432,6 +485,8 @@ pub struct TaskEnded {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip_cause: Option<SkipCause>,
     /// The `instance` line of each item, in order. Absent for one that never began.
     pub instances: Vec<Option<Line>>,
 }

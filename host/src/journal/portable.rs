@@ -147,6 +147,18 @@ impl Portable {
         secrets.fold(text, |text, secret| mask(text, &secret.name, &secret.value))
     }
 
+    /// Masks each text within `value`.
+    pub fn mask_all(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.mask(text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.mask_all(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, it)| (self.mask(key), self.mask_all(it))).collect()
+            }
+            other => other,
+        }
+    }
+
     /// An error, a reason or a concern, as it may be stored or shown.
     pub fn presentable(&self, text: String) -> String {
         text::clip(&self.mask(text), MAX_MESSAGE_BYTES).into_owned()

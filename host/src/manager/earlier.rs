@@ -133,12 +133,14 @@ impl Earlier {
                         text: format!("{} is gone, so the recorded plan is used", file.display()),
                     })
                 });
-                Source::Text {
-                    text: into_text(restore(history.blobs.load(&started.plan)?).map_err(
-                        |lost| anyhow!("the recorded plan holds {lost}; set that again"),
-                    )?),
-                    origin,
-                }
+                let text = |stored| {
+                    let lost = |lost| anyhow!("the recorded plan holds {lost}; set that again");
+                    anyhow::Ok(into_text(restore(history.blobs.load(stored)?).map_err(lost)?))
+                };
+                let sub_plans =
+                    started.sub_plans.iter().map(|(path, it)| Ok((path.clone(), text(it)?)));
+                let sub_plans = sub_plans.collect::<anyhow::Result<_>>()?;
+                Source::Recorded { text: text(&started.plan)?, origin, sub_plans }
             }
         };
         let request = PlanRequest { source, project_root: Some(project), workspace: None, flags };
@@ -175,9 +177,10 @@ impl Earlier {
     /// `--accept`, `--skip` and `--redo` must each have something to act on.
     pub(super) fn check_stuck_tasks(&self) -> anyhow::Result<()> {
         let (history, flags) = (&self.history, &self.request.flags);
-        let named = |name: &'_ String| {
-            let typed = [name.clone()];
-            history.instances(None).filter(move |past| history.name(past).is_among(&typed))
+        let declared = history.declared();
+        let named = |typed: &'_ String| {
+            let typed = typed.clone();
+            declared.iter().filter(move |(name, _)| ids::means(&typed, name)).map(|(_, past)| *past)
         };
         for name in &flags.accept {
             ensure!(
@@ -211,8 +214,8 @@ impl Earlier {
             );
         }
         for name in &flags.skip {
-            let is_whole_task = ids::top_task(name) == name;
-            let is_done = history.completed_task(name).is_some();
+            let is_whole_task = !name.contains(['[', '@']);
+            let is_done = history.completed_task(ids::top_task(name)).is_some();
             ensure!(
                 named(name).any(|past| !past.is_completed()) || (is_whole_task && !is_done),
                 "`{name}` has completed or is no instance of this run, so there is nothing to skip"

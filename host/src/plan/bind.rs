@@ -47,6 +47,18 @@ impl Output {
         spellings.follow(fields)
     }
 
+    /// As [`Self::get`], for the value of a group or a sub-plan. That holds other tasks' outputs,
+    /// so a text within it answers to fields as such an output does.
+    pub fn reach(&self, fields: &[String]) -> Result<(Value, Spellings), String> {
+        let is_text = |depth: &usize| self.get(&fields[..*depth], None).is_ok_and(Value::is_string);
+        let (outer, inner) =
+            fields.split_at((1..fields.len()).find(is_text).unwrap_or(fields.len()));
+        match self.get(outer, None)? {
+            Value::String(text) if !inner.is_empty() => Self::bind(text, None).reach(inner),
+            value => Ok((value.clone(), self.spellings(outer, None).clone())),
+        }
+    }
+
     /// Follows `fields` through any value. A number picks from a list.
     pub fn follow<'a>(value: &'a Value, fields: &[String]) -> Result<&'a Value, String> {
         fields.iter().try_fold(value, |value, name| field(value, name))

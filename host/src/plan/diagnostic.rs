@@ -1,13 +1,13 @@
 //! What the static checks find.
 
 use std::fmt;
-use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::text;
-use crate::yaml::{Locator, Place, Step};
+use crate::yaml::Place;
 
 /// Finding the nearest name takes a pass over all names, so a huge broken plan gets only so many.
 const SEARCHES: usize = 200;
@@ -52,6 +52,11 @@ pub enum Code {
     UnsetVariable,
     MisplacedField,
     ImportWarning,
+    InvalidCondition,
+    InvalidCommand,
+    SubPlanInvalid,
+    ComparesProse,
+    OverlappingWrites,
 }
 
 impl Code {
@@ -78,16 +83,17 @@ impl fmt::Display for Code {
 pub struct Diagnostic {
     pub severity: Severity,
     pub code: Code,
-    message: String,
-    help: Option<String>,
-    anchor: Anchor,
+    pub(super) message: String,
+    pub(super) help: Option<String>,
+    pub(super) anchor: Anchor,
 }
 
 #[derive(Debug, Clone)]
-enum Anchor {
+pub(super) enum Anchor {
     Value(Place),
     Key(Place),
-    Offset(usize),
+    /// In the file whose places start there.
+    Offset(Place, usize),
     Nowhere,
 }
 
@@ -116,8 +122,8 @@ impl Diagnostic {
         self
     }
 
-    pub(super) fn at_offset(&mut self, offset: usize) -> &mut Self {
-        self.anchor = Anchor::Offset(offset);
+    pub(super) fn at_offset(&mut self, file: &Place, offset: usize) -> &mut Self {
+        self.anchor = Anchor::Offset(file.clone(), offset);
         self
     }
 }
@@ -125,8 +131,19 @@ impl Diagnostic {
 /// Collects every problem of a plan, so that its author sees them at once.
 #[derive(Debug, Default)]
 pub struct Diagnostics {
-    found: Vec<Diagnostic>,
+    pub(super) found: Vec<Diagnostic>,
+    /// Each comes after the one that names it.
+    pub(super) sub_plans: Vec<SubPlanFile>,
     searches: usize,
+}
+
+/// One use of a sub-plan. Its places lie below that of the field which names it.
+#[derive(Debug)]
+pub(super) struct SubPlanFile {
+    pub root: Place,
+    pub label: String,
+    pub text: Arc<str>,
+    pub document: Value,
 }
 
 impl Diagnostics {
@@ -179,124 +196,5 @@ impl Diagnostics {
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Diagnostic> {
         self.found.iter_mut()
-    }
-
-    /// Gives each problem its task and field in `document` and, if the plan came from a file,
-    /// its line there. They come back in the file's order, each once.
-    pub fn locate(self, document: &Value, source: Option<(&str, &str)>) -> Vec<Problem> {
-        if self.found.is_empty() {
-            return Vec::new();
-        }
-        let lines = source.map(|(file, text)| Lines::new(file, text));
-        let mut problems: Vec<_> = self
-            .found
-            .into_iter()
-            .map(|found| Problem::new(found, document, lines.as_ref()))
-            .collect();
-        problems.sort_by(|a, b| (a.span.start, &a.message).cmp(&(b.span.start, &b.message)));
-        problems.dedup();
-        problems
-    }
-}
-
-struct Lines<'a> {
-    file: &'a str,
-    text: &'a str,
-    starts: Vec<usize>,
-    locator: Locator,
-}
-
-impl<'a> Lines<'a> {
-    fn new(file: &'a str, text: &'a str) -> Self {
-        let starts =
-            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Self { file, text, starts, locator: Locator::new(text) }
-    }
-
-    fn span(&self, anchor: &Anchor) -> Option<Range<usize>> {
-        match anchor {
-            Anchor::Value(place) => Some(self.locator.find(place, false)),
-            Anchor::Key(place) => Some(self.locator.find(place, true)),
-            Anchor::Offset(at) => {
-                Some(self.text.floor_char_boundary(*at)..self.text.ceil_char_boundary(*at))
-            }
-            Anchor::Nowhere => None,
-        }
-    }
-}
-
-/// A problem as people and reports see it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Problem {
-    #[serde(skip)]
-    pub severity: Severity,
-    pub code: Code,
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub help: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub task: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub field: Option<String>,
-    /// Bytes of the file.
-    #[serde(skip)]
-    pub span: Range<usize>,
-}
-
-impl Problem {
-    fn new(diagnostic: Diagnostic, document: &Value, lines: Option<&Lines<'_>>) -> Self {
-        let Diagnostic { severity, code, message, help, anchor } = diagnostic;
-        let located = lines.and_then(|lines| Some((lines, lines.span(&anchor)?)));
-        let steps = match &anchor {
-            Anchor::Value(place) | Anchor::Key(place) => place.steps(),
-            Anchor::Offset(_) | Anchor::Nowhere => &[],
-        };
-        let (task, field) = match steps {
-            [Step::Key(tasks), Step::Index(index), field @ ..] if tasks == "tasks" => {
-                document[tasks][index]["id"].as_str().map_or((None, steps), |id| (Some(id), field))
-            }
-            _ => (None, steps),
-        };
-        Self {
-            severity,
-            code,
-            message,
-            help,
-            file: located.as_ref().map(|(lines, _)| lines.file.to_owned()),
-            line: located
-                .as_ref()
-                .map(|(lines, span)| lines.starts.partition_point(|&at| at <= span.start)),
-            task: task.map(str::to_owned),
-            field: (!field.is_empty()).then(|| Place::from_iter(field.iter().cloned()).to_string()),
-            span: located.map(|(_, span)| span).unwrap_or_default(),
-        }
-    }
-
-    pub fn is_error(&self) -> bool {
-        self.severity == Severity::Error
-    }
-
-    /// For example ``task `a`, field `skill` ``; empty if it has neither.
-    pub fn subject(&self) -> String {
-        let task = self.task.iter().map(|task| format!("task `{task}`"));
-        let field = self.field.iter().map(|field| format!("field `{field}`"));
-        task.chain(field).collect::<Vec<_>>().join(", ")
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (Some(file), Some(line)) = (&self.file, self.line) {
-            write!(f, "{file}:{line}: ")?;
-        }
-        match self.subject().as_str() {
-            "" => write!(f, "{}", self.message)?,
-            subject => write!(f, "{subject}: {}", self.message)?,
-        }
-        self.help.iter().try_for_each(|help| write!(f, "; {help}"))
     }
 }

@@ -17,12 +17,21 @@ pub fn assign_waves(plan: &mut Plan, out: &mut Diagnostics) {
         );
     }
     // This algorithm does not recurse, and gives dependencies before their dependents.
-    for component in kosaraju_scc(&graph) {
+    let mut components = kosaraju_scc(&graph);
+    components.sort_by_key(|component| plan.tasks[component[0].index()].is_final);
+    let mut last_ordinary = 0;
+    for component in components {
         match component[..] {
             [alone] if !graph.contains_edge(alone, alone) => {
                 let waves =
                     plan.tasks[alone.index()].dependencies().map(|index| plan.tasks[index].wave);
-                plan.tasks[alone.index()].wave = waves.max().unwrap_or(0) + 1;
+                let wave = waves.max().unwrap_or(0) + 1;
+                let task = &mut plan.tasks[alone.index()];
+                if task.is_final {
+                    task.wave = wave.max(last_ordinary + 1);
+                } else {
+                    (task.wave, last_ordinary) = (wave, wave.max(last_ordinary));
+                }
             }
             _ => report_cycle(plan, &component.iter().map(|node| node.index()).collect(), out),
         }
@@ -40,7 +49,10 @@ fn report_cycle(plan: &Plan, knot: &HashSet<TaskIndex>, out: &mut Diagnostics) {
                 walk[start..].iter().map(|&task| plan.tasks[task].id.as_str()).collect();
             let message = format!("cyclic dependency: {}", ids.join(" -> "));
             out.error(Code::CyclicDependency, &plan.tasks[task].place.key("id"), message)
-                .help("each waits for the next through `depends_on` or a ref; remove one of those");
+                .help(match &plan.tasks[task].body {
+                    Some(_) if ids.len() == 2 => "a task cannot name the group that it is in; a loop's last value is `${previous}`",
+                    _ => "each waits for the next through `depends_on` or a ref; remove one of those",
+                });
             return;
         }
         next = plan.tasks[task].dependencies().find(|dependency| knot.contains(dependency));

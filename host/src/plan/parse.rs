@@ -1,19 +1,20 @@
 //! From a document to a [`Plan`] and all of its problems.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::spec::{DefaultsSpec, PlanSpec, RuleSpec, TaskSpec};
-use super::task::Builder;
+use super::files::{Files, SubPlans};
+use super::list::{self, File, Handed, Level, Reader};
+use super::spec::{DefaultsSpec, PlanSpec};
 use super::template::{inside_whole_ref, refuse_refs};
-use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, check, graph, refs, shape};
+use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, Template, Version, check, shape};
 use crate::config::Isolation;
-use crate::yaml::{self, Document, Place, Spellings};
+use crate::yaml::{Document, Place, Spellings};
 use crate::{paths, text};
 
-/// Ids name files, and this leaves room for an extension on every file system.
-const MAX_ID_BYTES: usize = 128;
+/// For a plan that has neither a name nor a file.
+const DEFAULT_NAME: &str = "plan";
 
 /// What the user says about a plan from outside it.
 #[derive(Debug, Clone, Default)]
@@ -23,78 +24,34 @@ pub struct Settings {
     pub lenient: bool,
 }
 
-/// Reads a plan file's text as a document.
-pub fn read(text: &str, max_size: u64, out: &mut Diagnostics) -> Option<Document> {
-    match yaml::read(text, max_size) {
-        Ok(document) => {
-            for place in &document.duplicate_keys {
-                out.error(Code::PlanInvalid, place, "duplicate key")
-                    .on_key()
-                    .help("keep one of them");
-            }
-            Some(document)
-        }
-        Err(error) => {
-            let help = syntax_help(text, error.offset);
-            out.general(Code::PlanInvalid, error.message).at_offset(error.offset).help(help);
-            None
-        }
-    }
-}
-
-/// How deep the lists and mappings of `document` lie within each other.
-pub fn depth(document: &Value) -> usize {
-    match document {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
-}
-
-/// A YAML parser says what it expected. This names the usual slips behind that.
-fn syntax_help(text: &str, offset: usize) -> &'static str {
-    let (before, after) = text.split_at(text.floor_char_boundary(offset));
-    let line = &text[before.rfind('\n').map_or(0, |at| at + 1)..];
-    let indent = &line[..line.len() - line.trim_start().len()];
-    if indent.contains('\t') {
-        "indent with spaces, not tabs"
-    } else if before.lines().chain([line]).any(shape::has_false_indent) {
-        shape::FALSE_INDENT
-    } else if text.contains(":\u{a0}") {
-        "a colon is followed by a no-break space; replace it with an ordinary one"
-    } else if after.starts_with("```") {
-        "remove the code fence around the plan"
-    } else if line.starts_with("---") {
-        "a plan is one YAML document; remove this `---`"
-    } else if before.ends_with('$') && after.starts_with('{') {
-        "within `[…]` or `{…}` a ref needs quotes, as in `[\"${task}\"]`"
-    } else {
-        "correct the YAML here; text with `: ` or a leading `*`, `&` or `@` needs quotes"
-    }
-}
-
-/// Parses and checks a whole plan.
+/// Parses and checks a whole plan that has no file, and so no sub-plans.
 pub fn parse(document: &Document, settings: &Settings, out: &mut Diagnostics) -> Plan {
+    parse_with(None, document, settings, out)
+}
+
+/// Parses and checks a whole plan, with the sub-plans that `files` gives.
+pub fn parse_with(
+    files: Option<&Files<'_>>,
+    document: &Document,
+    settings: &Settings,
+    out: &mut Diagnostics,
+) -> Plan {
     let root = Place::root();
-    let required = ["name", "version", "project_root", "tasks"];
-    let mut spec: PlanSpec = shape::read(&document.value, &root, "a plan", &required, out);
-    if let Some(version) = spec.version.filter(|&version| version != 1) {
-        out.error(
-            Code::SchemaViolation,
-            &root.key("version"),
-            format!("plan version {version} is not supported"),
-        )
-        .help("this planbox reads `version: 1`");
-    }
-    let project_root = spec.project_root.take();
-    let isolation = spec.isolation.take().unwrap_or(json!({}));
-    let mut plan = build(spec, settings, out);
-    plan.isolation = read_isolation(&isolation, out);
+    let (version, mut spec) = read_head(&document.value, &root, out);
+    let (project_root, isolation) = (spec.project_root.take(), spec.isolation.take());
+    spec.inputs = Some(bind_inputs(spec.inputs.unwrap_or_default(), settings, out));
+    let stem = files.and_then(|files| files.top?.file_stem()?.to_str());
+    spec.name.get_or_insert_with(|| stem.unwrap_or(DEFAULT_NAME).to_owned());
+
+    let mut reader = Reader { settings, sub_plans: SubPlans::new(files), depth: 0, out };
+    let mut plan =
+        build(&mut reader, (version, spec), (root, &document.spellings), Handed::default());
+    plan.sub_plan_texts = reader.sub_plans.texts;
+    plan.isolation = read_isolation(&isolation.unwrap_or(json!({})), out);
     let defaults = plan.inputs.keys().filter(|name| !settings.inputs.contains_key(*name));
     let written = document.spellings.field("inputs");
     plan.input_spellings =
         Spellings::mapping(defaults.map(|name| (&**name, written.field(name).clone())));
-    plan.spellings = document.spellings.clone();
     plan.project_root =
         project_root.and_then(|written| read_project_root(written, &plan, settings, out));
     plan
@@ -102,42 +59,80 @@ pub fn parse(document: &Document, settings: &Settings, out: &mut Diagnostics) ->
 
 /// Parses and checks the plan of a `tasks.run` call, which runs in its caller's project.
 pub fn parse_child(document: &Value, out: &mut Diagnostics) -> Plan {
-    let spec: PlanSpec = shape::read(document, &Place::root(), "a plan", &["tasks"], out);
+    let (root, settings) = (Place::root(), &Settings::default());
+    let version = if document["version"] == 2 { Version::Two } else { Version::One };
+    let mut spec: PlanSpec = shape::read_in(version, document, &root, ("a plan", &["tasks"]), out);
     if spec.isolation.is_some() {
         out.error(
             Code::SchemaViolation,
-            &Place::root().key("isolation"),
+            &root.key("isolation"),
             "a child plan cannot set `isolation`",
         )
         .help("set it in the top plan, or in planbox.toml");
     }
-    build(spec, &Settings::default(), out)
+    spec.inputs = Some(bind_inputs(spec.inputs.unwrap_or_default(), settings, out));
+    let mut reader = Reader { settings, sub_plans: SubPlans::new(None), depth: 0, out };
+    build(&mut reader, (version, spec), (root, &Spellings::None), Handed::default())
 }
 
-fn build(spec: PlanSpec, settings: &Settings, out: &mut Diagnostics) -> Plan {
-    let root = Place::root();
-    refuse_refs(spec.workspace_dir.as_deref(), &root.key("workspace_dir"), out);
-    let mut plan = Plan {
+/// The top-level fields of a plan file.
+pub(super) fn read_head(
+    document: &Value,
+    root: &Place,
+    out: &mut Diagnostics,
+) -> (Version, PlanSpec) {
+    let (version, required): (_, &[_]) = match document["version"].as_u64() {
+        Some(2..) => (Version::Two, &["tasks"]),
+        _ => (Version::One, &["name", "version", "project_root", "tasks"]),
+    };
+    let spec: PlanSpec = shape::read_in(version, document, root, ("a plan", required), out);
+    if let Some(written) = spec.version.filter(|&written| written != version as u64) {
+        let message = format!("plan version {written} is not supported");
+        out.error(Code::SchemaViolation, &root.key("version"), message)
+            .help("this planbox reads `version: 1` and `version: 2`");
+    }
+    (version, spec)
+}
+
+/// The plan of one file, whose places start at `root`. Its `defaults` go before what is `handed`.
+pub(super) fn build(
+    reader: &mut Reader<'_>,
+    (version, spec): (Version, PlanSpec),
+    (root, spellings): (Place, &Spellings),
+    handed: Handed,
+) -> Plan {
+    refuse_refs(spec.workspace_dir.as_deref(), &root.key("workspace_dir"), reader.out);
+    let (tasks, place) = (spec.tasks, root.key("defaults"));
+    let (written, rules) =
+        (spec.defaults.unwrap_or(json!({})), spec.validation.unwrap_or_default());
+    let defaults: DefaultsSpec =
+        shape::read_in(version, &written, &place, ("`defaults`", &[]), reader.out);
+    let file = File {
+        version,
+        grouped: list::grouped_ids(tasks.iter().chain(&spec.finally).flatten()),
+        shared: json!([written, rules]),
+        spellings: Arc::new(spellings.clone()),
+        defaults,
+        root: root.clone(),
+    };
+    let (model, timeout, reuse) =
+        (&file.defaults.model, file.defaults.timeout, &file.defaults.reuse);
+    let handed = Handed::new((model.clone(), timeout, reuse.clone()), &place, &handed, reader.out);
+
+    let mut level = Level::new(&file, None, handed);
+    level.read(reader, tasks, &root, "tasks");
+    level.read(reader, spec.finally, &root, "finally");
+    let outputs = spec.outputs.map(|outputs| {
+        Template::new(outputs.into(), &root.key("outputs"), &level.names(), reader.out)
+    });
+    let plan = Plan {
         name: spec.name.unwrap_or_default(),
         workspace_dir: spec.workspace_dir,
-        inputs: bind_inputs(spec.inputs.unwrap_or_default(), settings, out),
-        ..Plan::default()
+        inputs: spec.inputs.unwrap_or_default(),
+        outputs,
+        ..level.build(reader, &rules).0
     };
-    let defaults = spec.defaults.unwrap_or(json!({}));
-    let defaults: DefaultsSpec =
-        shape::read(&defaults, &root.key("defaults"), "`defaults`", &[], out);
-    let tasks = read_tasks(spec.tasks, &mut plan, settings, out);
-    let mut rules = read_rules(spec.validation.unwrap_or_default(), &plan, out);
-
-    let mut builder = Builder::new(&plan, defaults, settings.mode, out);
-    let tasks = (tasks.into_iter().enumerate())
-        .map(|(index, (place, task))| {
-            builder.task(task, place, rules.remove(&index).unwrap_or_default())
-        })
-        .collect();
-    plan.tasks = tasks;
-    graph::assign_waves(&mut plan, out);
-    check::all(&plan, settings.lenient, out);
+    check::all(&plan, reader.settings.lenient, reader.out);
     plan
 }
 
@@ -229,95 +224,4 @@ fn read_project_root(
             None
         }
     }
-}
-
-/// Reads the tasks and gives `plan` their ids. A task without a usable id is checked but unnamed.
-fn read_tasks(
-    tasks: Option<Vec<Value>>,
-    plan: &mut Plan,
-    settings: &Settings,
-    out: &mut Diagnostics,
-) -> Vec<(Place, TaskSpec)> {
-    let list = Place::root().key("tasks");
-    if tasks.as_ref().is_some_and(Vec::is_empty) {
-        out.error(Code::SchemaViolation, &list, "the plan has no tasks").help("add at least one");
-    }
-    let mut folded_ids = HashMap::new();
-    let read_task = |(index, task): (usize, Value)| {
-        let place = list.index(index);
-        let spec: TaskSpec = shape::read(&task, &place, "a task", &["id", "skill", "inputs"], out);
-        if let Some(id) = &spec.id {
-            check_id(id, &place, settings.lenient, out);
-            if let Some(first) = folded_ids.insert(id.to_lowercase(), id.clone()) {
-                out.error(
-                    Code::SchemaViolation,
-                    &place.key("id"),
-                    format!("duplicate task id `{id}`"),
-                )
-                .help(format!(
-                    "rename it or the earlier `{first}`; ids must differ in more than case"
-                ));
-            }
-            plan.by_id.entry(id.clone()).or_insert(index);
-        }
-        (place, spec)
-    };
-    tasks.into_iter().flatten().enumerate().map(read_task).collect()
-}
-
-fn check_id(id: &str, task: &Place, lenient: bool, out: &mut Diagnostics) {
-    let is_slug = id.starts_with(|c: char| c.is_ascii_lowercase())
-        && id.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    // With a dot, one task's folder could take the name of another's output.
-    let is_safe = !id.is_empty() && id.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c));
-    let mut error = |fault: &str, help: &str, tolerated: bool| {
-        let message = format!("the task id `{id}` {fault}");
-        out.error(Code::SchemaViolation, &task.key("id"), message)
-            .help(help)
-            .tolerated_if(tolerated);
-    };
-    if refs::RESERVED.contains(&id) {
-        error("is reserved for refs", "choose another", false);
-    } else if !is_safe || id.len() > MAX_ID_BYTES {
-        error("cannot name a file", "use at most 128 lower-case letters, digits and `_`", false);
-    } else if !is_slug {
-        error("does not match `^[a-z][a-z0-9_]*$`", "rename it, or pass --lenient", lenient);
-    }
-}
-
-/// The `validation` rules, by the task that each one judges.
-fn read_rules(
-    rules: Vec<Value>,
-    plan: &Plan,
-    out: &mut Diagnostics,
-) -> HashMap<usize, Vec<(Place, RuleSpec)>> {
-    let mut by_task: HashMap<_, Vec<_>> = HashMap::new();
-    for (index, rule) in rules.iter().enumerate() {
-        let place = Place::root().key("validation").index(index);
-        let spec: RuleSpec =
-            shape::read(rule, &place, "a validation rule", &["task_output", "schema"], out);
-        let target = spec
-            .task_output
-            .as_deref()
-            .and_then(|text| rule_target(text, &place.key("task_output"), plan, out));
-        if let Some(task) = target {
-            by_task.entry(task).or_default().push((place, spec));
-        }
-    }
-    by_task
-}
-
-fn rule_target(text: &str, place: &Place, plan: &Plan, out: &mut Diagnostics) -> Option<usize> {
-    let inside = inside_whole_ref(text).unwrap_or_default().trim();
-    let id = refs::leading_name(inside);
-    if id.is_empty() || !["", ".*", ".output"].contains(&&inside[id.len()..]) {
-        out.error(Code::InvalidRef, place, format!("`{text}` is not a task's whole output"))
-            .help("write `${task}`, or `${task.*}` for each instance");
-        return None;
-    }
-    let task = plan.find(id);
-    if task.is_none() {
-        out.unknown(Code::UnknownTask, place, ("task", id), plan.ids());
-    }
-    task
 }

@@ -8,14 +8,13 @@
 
 use std::fmt;
 
-use super::TaskIndex;
+use super::names::{Link, Names};
+use super::{TaskIndex, Version};
+use crate::text;
 use crate::yaml::Place;
 
-/// How many fields may follow a path's root.
-const MAX_DEPTH: usize = 4;
-
-/// The roots that are not tasks.
-pub const RESERVED: [&str; 5] = ["item", "inputs", "workspace", "project_root", "heuristics"];
+const ENDING_FIELDS: [&str; 3] = ["status", "reason", "results"];
+const RUN_FIELDS: [&str; 3] = ["status", "failed", "usage"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ref {
@@ -42,13 +41,21 @@ pub enum Operand {
 pub struct Path {
     pub root: Root,
     pub fields: Vec<String>,
+    /// For a task: how many groups further out it stands.
+    pub up: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(clippy::enum_variant_names, reason = "they are named as plans write them")]
 pub enum Root {
     Task(TaskIndex),
+    /// `tasks.ID`.
+    Ending(TaskIndex),
     Item,
+    Index,
+    Round,
+    Previous,
+    Run,
     Inputs,
     Workspace,
     ProjectRoot,
@@ -61,12 +68,8 @@ pub enum RefError {
 }
 
 impl Ref {
-    pub fn parse(
-        text: &str,
-        place: &Place,
-        find_task: &dyn Fn(&str) -> Option<TaskIndex>,
-    ) -> Result<Self, RefError> {
-        let mut parser = Parser { rest: text, find_task };
+    pub fn parse(text: &str, place: &Place, names: &Names<'_>) -> Result<Self, RefError> {
+        let mut parser = Parser { rest: text, names };
         let mut calls = Vec::new();
         let head = if leading_name(text) == "heuristics" {
             parser.name("`heuristics`")?;
@@ -87,6 +90,18 @@ impl Ref {
             return Err(parser.expected("`.`, `|` or the closing `}`"));
         }
         Ok(Self { text: text.trim().to_owned(), place: place.clone(), head, calls })
+    }
+
+    /// Its path, if it is nothing more.
+    pub fn as_path(&self) -> Option<&Path> {
+        match &self.head {
+            Operand::Path(path) if self.calls.is_empty() => Some(path),
+            _ => None,
+        }
+    }
+
+    pub fn reads_item(&self) -> bool {
+        self.paths().any(|path| matches!(path.root, Root::Item | Root::Index))
     }
 
     /// The head's path and the arguments' paths.
@@ -114,7 +129,7 @@ pub fn leading_name(text: &str) -> &str {
 
 struct Parser<'a> {
     rest: &'a str,
-    find_task: &'a dyn Fn(&str) -> Option<TaskIndex>,
+    names: &'a Names<'a>,
 }
 
 impl<'a> Parser<'a> {
@@ -124,22 +139,57 @@ impl<'a> Parser<'a> {
         while self.eat('.') {
             fields.push(self.name("a field's name")?.to_owned());
         }
-        let root = match name {
-            "item" => Root::Item,
-            "inputs" => Root::Inputs,
-            "workspace" => Root::Workspace,
-            "project_root" => Root::ProjectRoot,
-            task => Root::Task(
-                (self.find_task)(task).ok_or_else(|| RefError::UnknownTask(task.to_owned()))?,
-            ),
+        let mut path = Path { root: Root::Item, fields, up: 0 };
+        match Some(name).filter(|name| self.names.is_reserved(name)) {
+            Some("item") => {}
+            Some("inputs") => path.root = Root::Inputs,
+            Some("workspace") => path.root = Root::Workspace,
+            Some("project_root") => path.root = Root::ProjectRoot,
+            Some("index") => path.root = Root::Index,
+            Some("round") => path.root = Root::Round,
+            Some("previous") => path.root = Root::Previous,
+            Some("run") => path.root = Root::Run,
+            Some("tasks") if path.fields.is_empty() => {
+                return Err(RefError::Syntax("name a task, as in `tasks.ID.status`".to_owned()));
+            }
+            Some("tasks") => {
+                let Link { up, index } = self.task(&path.fields.remove(0))?;
+                (path.root, path.up) = (Root::Ending(index), up);
+            }
+            _ => {
+                let Link { up, index } = self.task(name)?;
+                (path.root, path.up) = (Root::Task(index), up);
+            }
+        }
+        self.check_fields(name, &path).map_err(RefError::Syntax)?;
+        Ok(path)
+    }
+
+    fn task(&self, id: &str) -> Result<Link, RefError> {
+        self.names.find(id).ok_or_else(|| RefError::UnknownTask(id.to_owned()))
+    }
+
+    fn check_fields(&self, name: &str, Path { root, fields, .. }: &Path) -> Result<(), String> {
+        // The value of a group within a group lies deeper.
+        let max_depth = if self.names.version == Version::One { 4 } else { 12 };
+        let one_of = |what: &str, known: &[&str]| match fields.first() {
+            Some(field) if known.contains(&field.as_str()) => Ok(()),
+            _ => Err(format!("`{what}` must be followed by one of {}", text::quoted(known))),
         };
-        if matches!(root, Root::Workspace | Root::ProjectRoot) && !fields.is_empty() {
-            return Err(RefError::Syntax(format!("`{name}` is a path and has no fields")));
+        match root {
+            _ if fields.len() > max_depth => {
+                Err(format!("a ref may be at most {max_depth} fields deep"))
+            }
+            Root::Workspace | Root::ProjectRoot if !fields.is_empty() => {
+                Err(format!("`{name}` is a path and has no fields"))
+            }
+            Root::Index | Root::Round if !fields.is_empty() => {
+                Err(format!("`{name}` is a number and has no fields"))
+            }
+            Root::Ending(_) => one_of("tasks.ID", &ENDING_FIELDS),
+            Root::Run => one_of("run", &RUN_FIELDS),
+            _ => Ok(()),
         }
-        if fields.len() > MAX_DEPTH {
-            return Err(RefError::Syntax(format!("a ref may be at most {MAX_DEPTH} fields deep")));
-        }
-        Ok(Path { root, fields })
     }
 
     /// What follows a `(`, through the `)`.

@@ -1,10 +1,13 @@
 //! Reads a mapping into one of the format's types, and reports each field that does not fit.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Code, Diagnostics};
+use super::spec::Versioned;
+use super::{Code, Diagnostics, Version};
 use crate::yaml::Place;
 
 pub const FALSE_INDENT: &str = "a line is indented with a no-break space; retype it with spaces";
@@ -39,6 +42,29 @@ where
         let sound: Map<_, _> = sound.map(|(key, value)| (key.clone(), value.clone())).collect();
         T::deserialize(sound).unwrap_or_default()
     })
+}
+
+/// As [`read`], and also reports and leaves out the fields that `version` lacks.
+pub fn read_in<T>(
+    version: Version,
+    value: &Value,
+    place: &Place,
+    (what, required): (&str, &[&str]),
+    out: &mut Diagnostics,
+) -> T
+where
+    T: DeserializeOwned + JsonSchema + Default + Versioned,
+{
+    let mut value = Cow::Borrowed(value);
+    for &field in T::SINCE_2.iter().filter(|_| version == Version::One) {
+        if value.get(field).is_some() {
+            value.to_mut().as_object_mut().and_then(|fields| fields.shift_remove(field));
+            out.error(Code::SchemaViolation, &place.key(field), format!("unknown field `{field}`"))
+                .on_key()
+                .help("it needs `version: 2`");
+        }
+    }
+    read(&value, place, what, required, out)
 }
 
 fn fits<T>((key, value): (&String, &Value), parent: &Place, out: &mut Diagnostics) -> bool

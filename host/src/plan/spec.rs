@@ -10,22 +10,26 @@ use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Version;
 use crate::config::Isolation;
 use crate::duration::Period;
+
+pub const MAX_ROUNDS: usize = 1000;
+/// A task has exactly one of these.
+pub const WORK_FIELDS: [&str; 5] = ["skill", "run", "prompt", "tasks", "plan"];
 
 /// A DAG of tasks for planbox to run.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "planbox plan")]
 pub struct PlanSpec {
-    /// Names the run's folder and its report.
-    #[schemars(required)]
+    /// Names the run's folder and its report. In version 2 the default is the file's stem.
     pub name: Option<String>,
     /// The version of the plan format.
-    #[schemars(required, range(min = 1, max = 1))]
+    #[schemars(required, range(min = 1, max = 2))]
     pub version: Option<u64>,
-    /// The folder that relative paths start from: absolute, or relative to this file.
-    #[schemars(required)]
+    /// The folder that relative paths start from: absolute, or relative to this file. In version 2
+    /// the default is the current folder.
     pub project_root: Option<String>,
     /// Where the run writes: absolute, or relative to the project root.
     pub workspace_dir: Option<String>,
@@ -43,6 +47,29 @@ pub struct PlanSpec {
     /// Rules that outputs must pass.
     #[schemars(with = "Option<Vec<RuleSpec>>")]
     pub validation: Option<Vec<Value>>,
+    /// Tasks that run after all others, however those have ended.
+    #[schemars(with = "Option<Vec<TaskSpec>>")]
+    pub finally: Option<Vec<Value>>,
+    /// The plan's result: names, each with a ref.
+    pub outputs: Option<Map<String, Value>>,
+}
+
+/// Of each of the types here, the fields that need version 2.
+pub trait Versioned {
+    const SINCE_2: &[&str];
+}
+
+impl Versioned for PlanSpec {
+    const SINCE_2: &[&str] = &["finally", "outputs"];
+}
+
+impl Versioned for DefaultsSpec {
+    const SINCE_2: &[&str] = &["reuse", "allow"];
+}
+
+impl Versioned for TaskSpec {
+    const SINCE_2: &[&str] =
+        &["run", "prompt", "verify", "when", "after", "tasks", "plan", "repeat"];
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -62,6 +89,12 @@ pub struct DefaultsSpec {
     pub on_fail: Option<PolicySpec>,
     /// Whether each instance works in a private copy of the project.
     pub isolate: Option<bool>,
+    /// How often an instance that crashes is run again. Default 1 in version 1, else 0.
+    pub retry_on_crash: Option<u32>,
+    /// Whether `--reuse` may take results from an earlier run.
+    pub reuse: Option<Reuse>,
+    /// Narrows what the user granted.
+    pub allow: Option<Vec<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -71,11 +104,31 @@ pub struct TaskSpec {
     #[schemars(required, pattern(r"^[a-z][a-z0-9_]*$"))]
     pub id: Option<String>,
     /// The skill that does the work.
-    #[schemars(required)]
     pub skill: Option<String>,
-    /// The skill's inputs, with refs at any depth.
-    #[schemars(required, extend("type" = ["object", "null"]))]
+    /// In place of `skill`: a command, which no shell runs.
+    pub run: Option<String>,
+    /// In place of `skill`: what to ask a model.
+    pub prompt: Option<String>,
+    /// In place of `skill`: a group of tasks.
+    #[schemars(with = "Option<Vec<TaskSpec>>", length(min = 1))]
+    pub tasks: Option<Vec<Value>>,
+    /// In place of `skill`: another plan's file, relative to this one.
+    pub plan: Option<String>,
+    /// The inputs of the skill or the sub-plan, with refs at any depth.
     pub inputs: Option<Map<String, Value>>,
+    /// Commands that must succeed for the output to pass.
+    #[schemars(with = "Option<OneOrMore<VerifySpec>>")]
+    pub verify: Option<Value>,
+    /// The task is skipped unless this condition holds.
+    #[schemars(extend("type" = ["string", "boolean", "null"]))]
+    pub when: Option<Value>,
+    /// Tasks that must have ended first, however.
+    pub after: Option<Vec<String>>,
+    /// Runs the task again until a condition holds.
+    #[schemars(with = "Option<RepeatSpec>")]
+    pub repeat: Option<Value>,
+    /// How often an instance that crashes is run again.
+    pub retry_on_crash: Option<u32>,
     /// Tasks that must complete first, besides those that refs name.
     pub depends_on: Option<Vec<String>>,
     /// A ref to a list, or a list: one instance runs for each item.
@@ -113,10 +166,43 @@ pub struct TaskSpec {
     pub isolate: Option<bool>,
 }
 
-/// Whether `key: value` could stand in a task, beside the fields that every task has.
-pub fn is_optional_task_field(key: &str, value: &Value) -> bool {
+/// Whether `key: value` could stand in a task, beside the fields that say what it does.
+pub fn is_optional_task_field(key: &str, value: &Value, version: Version) -> bool {
     let alone = |value| TaskSpec::deserialize(MapDeserializer::new(iter::once((key, value))));
-    !["id", "skill", "inputs"].contains(&key) && alone(value).is_ok()
+    let is_too_new = version == Version::One && TaskSpec::SINCE_2.contains(&key);
+    !(["id", "inputs"].contains(&key) || WORK_FIELDS.contains(&key) || is_too_new)
+        && alone(value).is_ok()
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RepeatSpec {
+    /// The condition that ends the loop. It is read after each round.
+    #[schemars(required, extend("type" = ["string", "boolean"]))]
+    pub until: Option<Value>,
+    /// The task fails if `until` does not hold after this many rounds.
+    #[schemars(required, range(max = MAX_ROUNDS))]
+    pub max: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum VerifySpec {
+    Command(String),
+    /// With more of the `command` validator's configuration.
+    Configured {
+        run: String,
+        #[serde(flatten)]
+        config: Map<String, Value>,
+    },
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "it only describes a field to editors")]
+enum OneOrMore<T> {
+    One(T),
+    More(Vec<T>),
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -1,14 +1,14 @@
 //! How the scalars that a template gives were written at their source.
 
-use super::{Operand, Part, Path, Ref, Template};
+use super::{Part, Path, Ref, Template};
 use crate::yaml::Spellings;
 
 impl Ref {
     /// `source` gives those of a path. A helper gets only values, so it loses them.
     pub fn spellings(&self, source: &impl Fn(&Path) -> Spellings) -> Spellings {
-        match &self.head {
-            Operand::Path(path) if self.calls.is_empty() => source(path),
-            _ => (self.paths())
+        match self.as_path() {
+            Some(path) => source(path),
+            None => (self.paths())
                 .find_map(|path| source(path).first().cloned())
                 .map_or(Spellings::None, |scalar| Spellings::Lost(scalar.into())),
         }
@@ -27,6 +27,10 @@ impl Template {
                     Part::Ref(found) => Some(found.spellings(source)),
                     Part::Text(_) => None,
                 })
+                .find(|spellings| matches!(spellings, Spellings::Lost(_)))
+                .unwrap_or_default(),
+            Self::Words(words) => (words.iter())
+                .map(|word| word.spellings(&Spellings::None, source))
                 .find(|spellings| matches!(spellings, Spellings::Lost(_)))
                 .unwrap_or_default(),
             Self::List(items) => Spellings::list(

@@ -1,143 +1,255 @@
 //! Builds a [`Task`] from what the plan says about it, its rules and the defaults.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
-use super::spec::{DefaultsSpec, ModeSpec, PolicySpec, Reuse, RuleSpec, TaskSpec};
-use super::template::{refuse_refs, whole_ref};
-use super::{
-    Code, Configured, Diagnostics, Dispatch, Mode, ModeSource, Named, Plan, Ref, Root, Rule,
-};
-use super::{Task, TaskIndex, Template, kind_of};
+use super::links::{self, Links};
+use super::list::{File, Handed, Reader};
+use super::names::Link;
+use super::spec::{Reuse, RuleSpec, TaskSpec, WORK_FIELDS};
+use super::{Code, Condition, Diagnostics, Named, Names, Ref, Task, Template, Version};
+use super::{command, kind_of};
+use crate::text;
 use crate::yaml::Place;
 
-const DEFAULT_POLICY: &str = "retry";
 const DEFAULT_RETRIES: u32 = 1;
 
-pub struct Builder<'a> {
-    plan: &'a Plan,
-    defaults: DefaultsSpec,
-    default_bundle_key: Option<Ref>,
-    mode_override: Option<Mode>,
-    out: &'a mut Diagnostics,
+/// A task as it was read.
+pub struct Written {
+    pub spec: TaskSpec,
+    pub place: Place,
+    pub is_final: bool,
+    /// Those of `validation` that judge it.
+    pub rules: Vec<(Place, RuleSpec)>,
+    /// Its fields, if it has a body.
+    pub value: Value,
+    /// It is one round of a loop whose `allow` holds for it, in place of the default.
+    pub has_allow: bool,
 }
 
-fn default_place(field: &str) -> Place {
-    Place::root().key("defaults").key(field)
+pub struct Builder<'a, 'r> {
+    pub reader: &'a mut Reader<'r>,
+    pub file: &'a File,
+    pub names: &'a Names<'a>,
+    handed: &'a Handed,
+    pub default_bundle_key: Option<Ref>,
 }
 
-impl<'a> Builder<'a> {
+impl Written {
     pub fn new(
-        plan: &'a Plan,
-        defaults: DefaultsSpec,
-        mode_override: Option<Mode>,
-        out: &'a mut Diagnostics,
+        spec: TaskSpec,
+        value: Value,
+        place: Place,
+        is_final: bool,
+        version: Version,
+        out: &mut Diagnostics,
     ) -> Self {
-        refuse_refs(defaults.model.as_deref(), &default_place("model"), out);
-        let (key, mode) = (defaults.bundle_key.clone(), defaults.execution_mode);
-        let mut builder = Self { plan, defaults, default_bundle_key: None, mode_override, out };
-        builder.default_bundle_key =
-            builder.bundle_key(key.as_deref(), mode, &default_place("bundle_key"));
+        let given = Vec::from_iter(WORK_FIELDS.into_iter().filter(|&it| !value[it].is_null()));
+        match given[..] {
+            _ if version == Version::One || !value.is_object() => {}
+            [] => {
+                out.error(Code::SchemaViolation, &place, "a task needs something to do")
+                    .help(format!("add one of {}", text::quoted(WORK_FIELDS)));
+            }
+            [_] => {}
+            [first, second, ..] => {
+                let message = format!("a task cannot have both `{first}` and `{second}`");
+                out.error(Code::SchemaViolation, &place.key(second), message)
+                    .on_key()
+                    .help("make two tasks of it, or move an input under `inputs`");
+            }
+        }
+        let value = if spec.has_body() { value } else { Value::Null };
+        Self { spec, place, is_final, rules: Vec::new(), value, has_allow: false }
+    }
+}
+
+impl TaskSpec {
+    fn has_body(&self) -> bool {
+        self.tasks.is_some() || self.plan.is_some() || self.repeat.is_some()
+    }
+}
+
+impl<'a, 'r> Builder<'a, 'r> {
+    pub fn new(
+        reader: &'a mut Reader<'r>,
+        file: &'a File,
+        names: &'a Names<'a>,
+        handed: &'a Handed,
+    ) -> Self {
+        let mut builder = Self { reader, file, names, handed, default_bundle_key: None };
+        let (key, mode) = (file.defaults.bundle_key.as_deref(), file.defaults.execution_mode);
+        builder.default_bundle_key = builder.bundle_key(key, mode, &builder.default("bundle_key"));
         builder
     }
 
-    pub fn task(
-        &mut self,
-        mut spec: TaskSpec,
-        place: Place,
-        rules: Vec<(Place, RuleSpec)>,
-    ) -> Task {
-        let on_fail = match (spec.on_fail.take(), self.defaults.on_fail.clone()) {
-            (None, default @ Some(_)) => self.policy(default, default_place("on_fail")),
+    /// Also gives its links, some of which may leave its group.
+    pub fn task(&mut self, mut written: Written) -> (Task, Links) {
+        let (defaults, version) = (&self.file.defaults, self.file.version);
+        let own = (written.spec.model.take(), written.spec.timeout, written.spec.reuse.take());
+        let handed = Handed::new(own, &written.place, self.handed, self.reader.out);
+        // A default is for the tasks within a body, and would else count twice.
+        let (has_body, is_sub_plan) = (written.spec.has_body(), written.spec.plan.is_some());
+        let default_crashes = defaults.retry_on_crash.unwrap_or((version == Version::One).into());
+        let allow = match (written.spec.allow.take(), &defaults.allow) {
+            (Some(own), _) => Some((own, written.place.key("allow"))),
+            (None, _) if written.has_allow || (has_body && !is_sub_plan) => None,
+            (None, default) => default.clone().map(|it| (it, self.default("allow"))),
+        };
+        let (body, inner_links) = self.body(&mut written, &handed, allow.is_some()).unzip();
+
+        let Written { mut spec, place, is_final, rules, .. } = written;
+        let on_fail = match (spec.on_fail.take(), defaults.on_fail.clone()) {
+            (None, default @ Some(_)) => self.policy(default, self.default("on_fail")),
             (own, _) => self.policy(own, place.key("on_fail")),
         };
-        refuse_refs(spec.model.as_deref(), &place.key("model"), self.out);
-        let allow_refs = self.allow_refs(spec.allow.as_deref_mut().unwrap_or_default(), &place);
-        let own_model = spec.model.take().map(|name| Named { name, place: place.key("model") });
-        let default_model =
-            || Some(Named { name: self.defaults.model.clone()?, place: default_place("model") });
+        let (allow, allow_refs) = allow.map(|(list, place)| self.allow(list, &place)).unzip();
+        let (skill, inputs) = self.skill(&mut spec, &place);
+        let own_links = Links {
+            depends_on: self.named(spec.depends_on.as_deref(), &place, "depends_on"),
+            after: self.named(spec.after.as_deref(), &place, "after"),
+            ..Links::default()
+        };
         let mut task = Task {
-            model: own_model.or_else(default_model),
             dispatch: self.dispatch(&spec, &place),
             rules: self.rules(&mut spec, &place, &on_fail, rules),
             on_fail,
             id: spec.id.unwrap_or_default(),
-            skill: spec.skill.map(|name| Named { name, place: place.key("skill") }),
-            inputs: self.mapping(spec.inputs, &place.key("inputs")),
+            skill,
+            body: body.map(Box::new),
+            inputs,
             foreach: spec.foreach.map(|list| self.foreach(list, &place.key("foreach"))),
-            after: self.depends_on(&spec.depends_on.unwrap_or_default(), &place),
+            when: spec.when.and_then(|when| {
+                Condition::read(&when, &place.key("when"), self.names, self.reader.out)
+                    .map(Box::new)
+            }),
+            is_final,
+            depends_on: Vec::new(),
+            after: Vec::new(),
             reads: Vec::new(),
             wave: 0,
+            overlaps: match version {
+                Version::One => spec.parallel_group.is_some(),
+                Version::Two => spec.jobs.is_none_or(|jobs| jobs.get() > 1),
+            },
             parallel_group: spec.parallel_group,
-            retries: spec
-                .retry_on_validation_fail
-                .or(self.defaults.retry_on_validation_fail)
+            retries: (spec.retry_on_validation_fail.or(defaults.retry_on_validation_fail))
                 .unwrap_or(DEFAULT_RETRIES),
-            timeout: spec.timeout.or(self.defaults.timeout).map(|period| period.0),
+            retries_on_crash: spec.retry_on_crash.unwrap_or(if has_body {
+                0
+            } else {
+                default_crashes
+            }),
+            model: handed.model,
+            timeout: handed.timeout,
             max_failed: spec.max_failed.unwrap_or(0),
             jobs: spec.jobs.map(Into::into),
-            watched: match &spec.reuse {
-                Some(Reuse::While { files }) => Some(Template::new(
-                    files.clone().into(),
-                    &place.key("reuse").key("files"),
-                    self.plan,
-                    self.out,
-                )),
+            watched: match &handed.reuse {
+                Some((Reuse::While { files }, place)) => {
+                    Some(self.template(files.clone().into(), &place.key("files")))
+                }
                 _ => None,
             },
-            reuse: spec.reuse,
-            allow: spec.allow,
-            allow_refs,
-            is_isolated: spec.isolate.or(self.defaults.isolate).unwrap_or(false),
+            reuse: handed.reuse.map(|(reuse, _)| reuse),
+            allow,
+            allow_refs: allow_refs.unwrap_or_default(),
+            is_isolated: spec.isolate.or(defaults.isolate).unwrap_or(false),
             outputs: spec.outputs.map(|outputs| outputs.into_iter().map(|(key, _)| key).collect()),
             place,
         };
-        let roots = task.refs().into_iter().flat_map(Ref::paths).map(|path| path.root);
-        task.reads = sorted(
-            roots.filter_map(|root| if let Root::Task(index) = root { Some(index) } else { None }),
-        );
-        task
+        let links = Links::of(own_links, &task.refs(), is_final, inner_links.unwrap_or_default());
+        task.depends_on = links::local(&links.depends_on);
+        task.after = links::local(&links.after);
+        task.reads = links::local(&links.reads);
+        (task, links)
+    }
+
+    /// The place of a field of `defaults`.
+    fn default(&self, field: &str) -> Place {
+        self.file.root.key("defaults").key(field)
+    }
+
+    /// Its skill and inputs, with a short form written out.
+    fn skill(&mut self, spec: &mut TaskSpec, task: &Place) -> (Option<Named>, Template) {
+        let (field, skill, input, text) = match (spec.run.take(), spec.prompt.take()) {
+            (Some(text), _) => ("run", "command", "argv", text),
+            (_, Some(text)) => ("prompt", "prompt", "prompt", text),
+            (None, None) => {
+                let skill = spec.skill.take().map(|name| Named { name, place: task.key("skill") });
+                return (skill, self.mapping(spec.inputs.take(), &task.key("inputs")));
+            }
+        };
+        let (place, mut inputs) = (task.key(field), spec.inputs.take().unwrap_or_default());
+        if inputs.shift_remove(input).is_some() {
+            let message = format!("`{field}` already gives the input `{input}`");
+            let place = task.key("inputs").key(input);
+            self.reader
+                .out
+                .error(Code::SchemaViolation, &place, message)
+                .on_key()
+                .help("remove one of them");
+        }
+        let value = match field {
+            "run" => command::read(&text, &place, self.names, self.reader.out),
+            _ => self.template(text.into(), &place),
+        };
+        let inputs = self.mapping(Some(inputs), &task.key("inputs")).with_field(input, value);
+        (Some(Named { name: skill.to_owned(), place }), inputs)
     }
 
     /// Takes out the entries that hold refs, and leaves each one's whole kind in its place.
-    fn allow_refs(&mut self, entries: &mut [String], task: &Place) -> Vec<(usize, Template)> {
-        let mut templates = Vec::new();
-        for (index, entry) in entries.iter_mut().enumerate().filter(|(_, it)| it.contains("${")) {
-            let (place, written) = (task.key("allow").index(index), std::mem::take(entry));
+    fn allow(
+        &mut self,
+        entries: Vec<String>,
+        list: &Place,
+    ) -> (Vec<Named>, Vec<(usize, Template)>) {
+        let named = |(index, name)| Named { name, place: list.index(index) };
+        let (mut entries, mut templates) =
+            (Vec::from_iter(entries.into_iter().enumerate().map(named)), Vec::new());
+        let with_refs = entries.iter_mut().enumerate().filter(|(_, it)| it.name.contains("${"));
+        for (index, Named { name, place }) in with_refs {
+            let written = std::mem::take(name);
             let kind = written.split(':').next().unwrap_or_default().trim().to_lowercase();
             let is_path = ["read", "write"].contains(&kind.as_str());
-            *entry = format!("{}:*", if is_path { &kind } else { "read" });
-            if !is_path {
-                self.out
-                    .error(Code::InvalidRef, &place, "this field cannot hold a ref, except in the path of a `read:` or a `write:`")
-                    .help("write the value itself, or a grant such as `write:${item}`");
-                continue;
-            }
-            match Template::new(written.into(), &place, self.plan, self.out) {
-                Template::Literal(_) => {
-                    self.out
-                        .error(Code::InvalidRef, &place, "this `${…}` names no task, item or input")
+            *name = format!("{}:*", if is_path { &kind } else { "read" });
+            match is_path.then(|| self.template(written.into(), place)) {
+                None => {
+                    self.reader.out
+                        .error(Code::InvalidRef, place, "this field cannot hold a ref, except in the path of a `read:` or a `write:`")
+                        .help("write the value itself, or a grant such as `write:${item}`");
+                }
+                Some(Template::Literal(_)) => {
+                    self.reader
+                        .out
+                        .error(Code::InvalidRef, place, "this `${…}` names no task, item or input")
                         .help("write a ref, such as `write:${item}`, or the path itself");
                 }
-                template => templates.push((index, template)),
+                Some(template) => templates.push((index, template)),
             }
         }
-        templates
+        (entries, templates)
     }
 
-    fn mapping(&mut self, fields: Option<Map<String, Value>>, place: &Place) -> Template {
-        Template::new(fields.unwrap_or_default().into(), place, self.plan, self.out)
+    fn template(&mut self, value: Value, place: &Place) -> Template {
+        Template::new(value, place, self.names, self.reader.out)
+    }
+
+    pub fn mapping(&mut self, fields: Option<Map<String, Value>>, place: &Place) -> Template {
+        self.template(fields.unwrap_or_default().into(), place)
     }
 
     fn foreach(&mut self, list: Value, place: &Place) -> Template {
         let kind = kind_of(&list);
-        let template = Template::new(list, place, self.plan, self.out);
+        let template = self.template(list, place);
         if template != Template::FAULTY
             && !matches!(
                 template,
                 Template::Ref(_) | Template::List(_) | Template::Literal(Value::Array(_))
             )
         {
-            self.out
+            self.reader
+                .out
                 .error(
                     Code::SchemaViolation,
                     place,
@@ -148,172 +260,18 @@ impl<'a> Builder<'a> {
         template
     }
 
-    fn depends_on(&mut self, ids: &[String], task: &Place) -> Vec<TaskIndex> {
-        sorted(ids.iter().enumerate().filter_map(|(position, id)| {
-            let found = self.plan.find(id);
+    /// The tasks that the field `list` names.
+    fn named(&mut self, ids: Option<&[String]>, task: &Place, list: &str) -> BTreeSet<Link> {
+        let find = |(position, id): (usize, &String)| {
+            let found = self.names.find(id);
             if found.is_none() {
-                let place = task.key("depends_on").index(position);
-                self.out.unknown(Code::UnknownTask, &place, ("task", id), self.plan.ids());
+                let (place, known) = (task.key(list).index(position), self.names.ids());
+                let unknown =
+                    self.reader.out.unknown(Code::UnknownTask, &place, ("task", id), known);
+                self.names.advice(id).map(|advice| unknown.help(advice));
             }
             found
-        }))
-    }
-
-    fn policy(&mut self, spec: Option<PolicySpec>, place: Place) -> Configured {
-        let (name, name_place, config) = match spec {
-            Some(PolicySpec::Configured { policy, config }) => {
-                (policy, place.key("policy"), Some(config))
-            }
-            Some(PolicySpec::Name(name)) => (name, place.clone(), None),
-            None => (DEFAULT_POLICY.to_owned(), place.clone(), None),
         };
-        Configured {
-            plugin: Named { name, place: name_place },
-            config: self.mapping(config, &place),
-            config_place: place,
-        }
-    }
-
-    /// `expected_output_schema` comes first. A rule that names the same validator takes its place,
-    /// and adds to its configuration.
-    fn rules(
-        &mut self,
-        spec: &mut TaskSpec,
-        task: &Place,
-        on_fail: &Configured,
-        specs: Vec<(Place, RuleSpec)>,
-    ) -> Vec<Rule> {
-        let (expected, context) = (spec.expected_output_schema.take(), spec.schema_context.take());
-        if expected.is_none() && context.is_some() {
-            self.out
-                .error(
-                    Code::SchemaViolation,
-                    &task.key("schema_context"),
-                    "`schema_context` configures nothing here",
-                )
-                .help("add `expected_output_schema`, or move it to a validation rule");
-        }
-        let mut rules = Vec::new();
-        if let Some(name) =
-            expected.clone().filter(|_| specs.iter().all(|(_, rule)| rule.schema != expected))
-        {
-            let plugin = Named { name, place: task.key("expected_output_schema") };
-            rules.push(Rule {
-                validator: self.validator(plugin, context.clone(), task),
-                on_fail: on_fail.clone(),
-                recheck: None,
-            });
-        }
-        for (place, rule) in specs {
-            let mut config =
-                context.clone().filter(|_| rule.schema == expected).unwrap_or_default();
-            let owner =
-                if rule.schema_context.is_none() && !config.is_empty() { task } else { &place };
-            config.extend(rule.schema_context.unwrap_or_default());
-            let Some(name) = rule.schema else { continue };
-            rules.push(Rule {
-                validator: self.validator(
-                    Named { name, place: place.key("schema") },
-                    Some(config),
-                    owner,
-                ),
-                on_fail: self.policy(rule.on_fail, place.key("on_fail")),
-                recheck: rule.recheck,
-            });
-        }
-        rules
-    }
-
-    fn validator(
-        &mut self,
-        plugin: Named,
-        config: Option<Map<String, Value>>,
-        owner: &Place,
-    ) -> Configured {
-        let config_place = owner.key("schema_context");
-        Configured { plugin, config: self.mapping(config, &config_place), config_place }
-    }
-
-    fn dispatch(&mut self, spec: &TaskSpec, place: &Place) -> Option<Dispatch> {
-        let fans_out = spec.foreach.is_some();
-        let (written, source) = match spec.execution_mode {
-            Some(own) => (Some(own), ModeSource::TaskLevel),
-            None => (self.defaults.execution_mode, ModeSource::PlanDefault),
-        };
-        let own_key =
-            self.bundle_key(spec.bundle_key.as_deref(), written, &place.key("bundle_key"));
-        let bundles = written == Some(ModeSpec::FamilyBundle);
-        if bundles && !fans_out && (source == ModeSource::TaskLevel || spec.bundle_key.is_some()) {
-            self.out
-                .error(
-                    Code::SchemaViolation,
-                    &place.key("execution_mode"),
-                    "`family-bundle` needs `foreach`",
-                )
-                .help("add `foreach`, or use `inline` or `subagents`");
-        } else if bundles
-            && fans_out
-            && spec.bundle_key.is_none()
-            && self.defaults.bundle_key.is_none()
-        {
-            self.out
-                .error(
-                    Code::SchemaViolation,
-                    &place.key("execution_mode"),
-                    "`family-bundle` needs a `bundle_key`",
-                )
-                .help("add one, such as `bundle_key: ${item.family}`");
-        }
-
-        let (mode, source) = match (self.mode_override, written.and_then(ModeSpec::concrete)) {
-            (Some(mode), _) => (mode, ModeSource::Override),
-            (None, Some(Mode::FamilyBundle)) if !fans_out => (Mode::Subagents, source),
-            (None, Some(mode)) => (mode, source),
-            (None, None) if fans_out => return None,
-            (None, None) => (Mode::Inline, source),
-        };
-        let bundle_key = own_key
-            .or_else(|| self.default_bundle_key.clone())
-            .filter(|_| mode == Mode::FamilyBundle);
-        Some(Dispatch { mode, source, bundle_key })
-    }
-
-    fn bundle_key(
-        &mut self,
-        key: Option<&str>,
-        mode: Option<ModeSpec>,
-        place: &Place,
-    ) -> Option<Ref> {
-        let key = key?;
-        if mode != Some(ModeSpec::FamilyBundle) {
-            self.out
-                .error(Code::SchemaViolation, place, "`bundle_key` applies only to `family-bundle`")
-                .help("remove it, or set `execution_mode: family-bundle`");
-        }
-        whole_ref(key, place, self.plan, self.out)
-    }
-}
-
-fn sorted(indices: impl Iterator<Item = TaskIndex>) -> Vec<TaskIndex> {
-    let mut indices: Vec<_> = indices.collect();
-    indices.sort_unstable();
-    indices.dedup();
-    indices
-}
-
-impl Plan {
-    /// Reads a `bundle_key` that the user typed at the gate. By then it can add no dependency.
-    pub fn typed_bundle_key(&self, task: &Task, text: &str) -> Result<Ref, String> {
-        let mut out = Diagnostics::default();
-        let key = whole_ref(text.trim(), &Place::root(), self, &mut out);
-        let key = key.ok_or_else(|| {
-            out.locate(&Value::Null, None).iter().map(ToString::to_string).collect::<String>()
-        })?;
-        let is_known = |root| !matches!(root, Root::Task(read) if !task.reads.contains(&read));
-        if key.paths().all(|path| is_known(path.root)) {
-            Ok(key)
-        } else {
-            Err(format!("`{key}` reads a task that `{}` does not", task.id))
-        }
+        ids.into_iter().flatten().enumerate().filter_map(find).collect()
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::refs::{self, RefError};
-use super::{Code, Diagnostics, Operand, Path, Plan, Ref, Root};
+use super::{Code, Diagnostics, Names, Ref};
 use crate::text;
 use crate::yaml::Place;
 
@@ -16,6 +16,8 @@ pub enum Template {
     Ref(Box<Ref>),
     Interpolated(Vec<Part>),
     List(Vec<Template>),
+    /// A command's words. Each gives text, and a whole ref to a list gives a word for each entry.
+    Words(Vec<Template>),
     Mapping(Vec<(String, Template)>),
 }
 
@@ -41,28 +43,66 @@ impl Template {
     /// Text with a ref whose error has been reported. Its value is unknown, not that text.
     pub(super) const FAULTY: Self = Self::Interpolated(Vec::new());
 
-    /// Finds the refs in `value`. `plan` need only know its task ids.
-    pub(super) fn new(value: Value, place: &Place, plan: &Plan, out: &mut Diagnostics) -> Self {
+    /// Finds the refs in `value`.
+    pub(super) fn new(
+        value: Value,
+        place: &Place,
+        names: &Names<'_>,
+        out: &mut Diagnostics,
+    ) -> Self {
         match value {
             value if !has_marker(&value) => Self::Literal(value),
-            Value::String(text) => Scanner { place, plan, out }.string(&text),
+            Value::String(text) => Scanner { place, names, out }.string(&text),
             Value::Array(items) => {
                 let items = items.into_iter().enumerate();
                 Self::List(
                     items
-                        .map(|(index, item)| Self::new(item, &place.index(index), plan, out))
+                        .map(|(index, item)| Self::new(item, &place.index(index), names, out))
                         .collect(),
                 )
             }
             Value::Object(fields) => {
                 let field = |(key, value): (String, _)| {
-                    let template = Self::new(value, &place.key(&key), plan, out);
+                    let template = Self::new(value, &place.key(&key), names, out);
                     (key, template)
                 };
                 Self::Mapping(fields.into_iter().map(field).collect())
             }
             other => Self::Literal(other),
         }
+    }
+
+    /// A mapping with one more field.
+    pub(super) fn with_field(self, name: &str, field: Self) -> Self {
+        let mut fields = match self {
+            Self::Mapping(fields) => fields,
+            Self::Literal(Value::Object(fields)) => {
+                fields.into_iter().map(|(key, value)| (key, Self::Literal(value))).collect()
+            }
+            _ => Vec::new(),
+        };
+        fields.insert(0, (name.to_owned(), field));
+        Self::Mapping(fields)
+    }
+
+    /// Adds the refs that stand within text.
+    pub(super) fn collect_refs_in_text<'a>(&'a self, found: &mut Vec<&'a Ref>) {
+        match self {
+            Self::Literal(_) | Self::Ref(_) => {}
+            Self::Interpolated(_) => self.collect_refs(found),
+            Self::List(items) | Self::Words(items) => {
+                items.iter().for_each(|item| item.collect_refs_in_text(found));
+            }
+            Self::Mapping(fields) => {
+                fields.iter().for_each(|(_, field)| field.collect_refs_in_text(found));
+            }
+        }
+    }
+
+    pub fn refs(&self) -> Vec<&Ref> {
+        let mut found = Vec::new();
+        self.collect_refs(&mut found);
+        found
     }
 
     pub(super) fn collect_refs<'a>(&'a self, found: &mut Vec<&'a Ref>) {
@@ -73,19 +113,16 @@ impl Template {
                 Part::Ref(part) => Some(part),
                 Part::Text(_) => None,
             })),
-            Self::List(items) => items.iter().for_each(|item| item.collect_refs(found)),
+            Self::List(items) | Self::Words(items) => {
+                items.iter().for_each(|item| item.collect_refs(found))
+            }
             Self::Mapping(fields) => fields.iter().for_each(|(_, field)| field.collect_refs(found)),
         }
     }
 
     /// Whether no ref in it reads `item`, or calls a helper, which may.
     pub fn is_same_for_each_item(&self) -> bool {
-        let mut refs = Vec::new();
-        self.collect_refs(&mut refs);
-        refs.iter().all(|found| {
-            found.calls.is_empty()
-                && !matches!(found.head, Operand::Path(Path { root: Root::Item, .. }))
-        })
+        self.refs().iter().all(|found| found.calls.is_empty() && !found.reads_item())
     }
 
     /// The value as far as it is known before the run. Each ref becomes null, and its JSON
@@ -102,7 +139,7 @@ impl Template {
                 unknown.push(pointer.to_owned());
                 Value::Null
             }
-            Self::List(items) => (items.iter().enumerate())
+            Self::List(items) | Self::Words(items) => (items.iter().enumerate())
                 .map(|(index, item)| item.outline_at(&format!("{pointer}/{index}"), unknown))
                 .collect(),
             Self::Mapping(fields) => (fields.iter())
@@ -136,7 +173,7 @@ pub(super) fn refuse_refs(text: Option<&str>, place: &Place, out: &mut Diagnosti
 pub(super) fn whole_ref(
     text: &str,
     place: &Place,
-    plan: &Plan,
+    names: &Names<'_>,
     out: &mut Diagnostics,
 ) -> Option<Ref> {
     let Some(inside) = inside_whole_ref(text) else {
@@ -144,7 +181,7 @@ pub(super) fn whole_ref(
             .help("write one ref, such as `${item.name}` or `${task.field}`");
         return None;
     };
-    Scanner { place, plan, out }.parse(inside)
+    Scanner { place, names, out }.parse(inside)
 }
 
 pub(super) fn inside_whole_ref(text: &str) -> Option<&str> {
@@ -154,7 +191,7 @@ pub(super) fn inside_whole_ref(text: &str) -> Option<&str> {
 }
 
 /// Splits at the first `}` that is not within double quotes, or failing that at the first.
-fn split_at_close(text: &str) -> Option<(&str, &str)> {
+pub(super) fn split_at_close(text: &str) -> Option<(&str, &str)> {
     let (mut quoted, mut escaped) = (false, false);
     let closes = |c| {
         quoted ^= c == '"' && !escaped;
@@ -164,10 +201,10 @@ fn split_at_close(text: &str) -> Option<(&str, &str)> {
     text.split_once(closes).or_else(|| text.split_once('}'))
 }
 
-struct Scanner<'a> {
-    place: &'a Place,
-    plan: &'a Plan,
-    out: &'a mut Diagnostics,
+pub(super) struct Scanner<'a> {
+    pub place: &'a Place,
+    pub names: &'a Names<'a>,
+    pub out: &'a mut Diagnostics,
 }
 
 impl Scanner<'_> {
@@ -207,10 +244,11 @@ impl Scanner<'_> {
     /// Within a longer string, `${HOME}` and the like belong to some other language.
     fn starts_a_ref(&mut self, after_marker: &str) -> bool {
         let name = refs::leading_name(after_marker);
-        if refs::RESERVED.contains(&name) || self.plan.find(name).is_some() {
+        let names = self.names;
+        if names.is_reserved(name) || names.find(name).is_some() || names.advice(name).is_some() {
             return true;
         }
-        let known = self.plan.ids().chain(refs::RESERVED);
+        let known = names.roots();
         if let Some(near) =
             (name.len() > 2 && self.out.may_search()).then(|| text::nearest(name, known)).flatten()
         {
@@ -221,14 +259,17 @@ impl Scanner<'_> {
         false
     }
 
-    fn parse(&mut self, inside: &str) -> Option<Ref> {
-        match Ref::parse(inside, self.place, &|id| self.plan.find(id)) {
+    /// Reads what stands between `${` and `}`.
+    pub fn parse(&mut self, inside: &str) -> Option<Ref> {
+        match Ref::parse(inside, self.place, self.names) {
             Ok(parsed) => return Some(parsed),
             Err(RefError::Syntax(cause)) => self.syntax_error(&format!("{inside}}}"), &cause),
             Err(RefError::UnknownTask(id)) => {
-                let known = self.plan.ids().chain(refs::RESERVED);
+                let known = self.names.roots();
                 let unknown = self.out.unknown(Code::UnknownTask, self.place, ("task", &id), known);
-                if !id.contains(char::is_lowercase) {
+                if let Some(advice) = self.names.advice(&id) {
+                    unknown.help(advice);
+                } else if !id.contains(char::is_lowercase) {
                     unknown.help("refs do not read the environment; `$${` writes a literal `${`");
                 }
             }

@@ -45,7 +45,12 @@ pub async fn change(
         None => {}
     }
     if now.settings != before.settings {
-        return Some("its validation or tier has changed".to_owned());
+        let what = if past.rounds.is_empty() {
+            "its validation or tier"
+        } else {
+            "what is written for it"
+        };
+        return Some(format!("{what} has changed"));
     }
     if needed_policy && now.handling != before.handling {
         return Some("its policy or retries have changed".to_owned());

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::reuse::Reused;
 use crate::halt::Stop;
-use crate::history::{PastAttempt, PastInstance, PastTape};
+use crate::history::{PastAttempt, PastInstance, PastRound, PastTape};
 use crate::ids::CallId;
 use crate::journal::{
     AttemptEnded, AttemptStarted, Baseline, Effect, Entry, InstanceEnded, InstanceStarted, Line,
-    Position, Record, Request, Stored,
+    Position, Record, Request, Round, RoundEnded, Stored,
 };
 use crate::report::Notes;
 use crate::workspace;
@@ -23,21 +23,22 @@ pub struct Copier<'a> {
 }
 
 impl Copier<'_> {
+    /// The outputs and logs of its child tasks.
+    pub fn files_of_children(&self) -> Result<(), Stop> {
+        let Some((there, here)) = self.moved else { return Ok(()) };
+        self.record.or_pause(self.record.workspace.copy_children(&self.from.path, there, here))
+    }
+
     /// Gives the instance's new line. The caller records its ending, once its outputs are on disk.
     pub fn instance_without_ending(
         &self,
         past: &PastInstance,
         started: InstanceStarted,
     ) -> Result<Line, Stop> {
-        if let Some((there, here)) = self.moved.filter(|_| started.scope.is_none()) {
-            self.record.or_pause(self.record.workspace.copy_children(
-                &self.from.path,
-                there,
-                here,
-            ))?;
-        }
         started.inputs.iter().flatten().try_for_each(|(_, input)| self.keep(input))?;
-        let line = self.record.append(&Entry::Instance(started))?;
+        let line = self
+            .record
+            .append(&Entry::Instance(InstanceStarted { keeps_rounds: false, ..started }))?;
         self.tapes(past.line, line)?;
         // In their order, since an attempt in a new copy has baselines of its own.
         let mut baselines = past.baselines.iter().peekable();
@@ -48,7 +49,7 @@ impl Copier<'_> {
                 self.record
                     .append(&Entry::Baseline(Baseline { instance: line, ..baseline.clone() }))?;
             }
-            self.attempt(attempt, line)?;
+            self.attempt(attempt, line, if next == Line::MAX { &past.rounds } else { &[] })?;
         }
         Ok(line)
     }
@@ -88,7 +89,12 @@ impl Copier<'_> {
         }
     }
 
-    fn attempt(&self, past: &PastAttempt, instance: Line) -> Result<(), Stop> {
+    fn attempt(
+        &self,
+        past: &PastAttempt,
+        instance: Line,
+        rounds: &[PastRound],
+    ) -> Result<(), Stop> {
         let line = self
             .record
             .append(&Entry::Attempt(AttemptStarted { instance, ..past.started.clone() }))?;
@@ -103,6 +109,7 @@ impl Copier<'_> {
             self.record
                 .append(&Entry::Bundled { owner: line, results: vec![(line, result.clone())] })?;
         }
+        rounds.iter().try_for_each(|round| self.round(round, line))?;
         self.tapes(past.line, line)?;
         let Some(mut ended) = past.ended.clone() else { return Ok(()) };
         ended
@@ -113,6 +120,15 @@ impl Copier<'_> {
             .try_for_each(|stored| self.keep(stored))?;
         self.relocate(&mut ended.report.notes);
         self.record.append(&Entry::AttemptEnded(AttemptEnded { attempt: line, ..ended })).map(drop)
+    }
+
+    fn round(&self, past: &PastRound, attempt: Line) -> Result<(), Stop> {
+        let begun = Round { attempt, number: past.number, goes_on: false };
+        let round = self.record.append(&Entry::Round(begun))?;
+        self.children(self.from.history.in_round(past), round)?;
+        let Some((_, ended)) = &past.ended else { return Ok(()) };
+        ended.values().try_for_each(|stored| self.keep(stored))?;
+        self.record.append(&Entry::RoundEnded(RoundEnded { round, ..ended.clone() })).map(drop)
     }
 
     fn tapes(&self, old_owner: Line, owner: Line) -> Result<(), Stop> {
@@ -144,7 +160,15 @@ impl Copier<'_> {
 
     fn enclosed(&self, old_scope: Line, scope: Line) -> Result<(), Stop> {
         self.tapes(old_scope, scope)?;
-        for child in self.from.history.instances(Some(old_scope)) {
+        self.children(self.from.history.instances(Some(old_scope)), scope)
+    }
+
+    fn children<'p>(
+        &self,
+        children: impl Iterator<Item = &'p PastInstance>,
+        scope: Line,
+    ) -> Result<(), Stop> {
+        for child in children {
             let line = self.instance_without_ending(
                 child,
                 InstanceStarted { scope: Some(scope), ..child.started.clone() },

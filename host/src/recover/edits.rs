@@ -15,7 +15,7 @@ use crate::capability::{Host, View};
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::history::{History, PastInstance};
-use crate::ids::{ErrorCode, InstanceName};
+use crate::ids::{self, ErrorCode};
 use crate::journal::{Blobs, Effect, Entry, FileDigests, Kind, Position, Record};
 use crate::json::{into_text, to_value};
 use crate::{grant, paths, text};
@@ -51,7 +51,7 @@ impl UsedFiles {
     ) -> Result<(), Stop> {
         if let Some(history) = history {
             history.all_effects().try_for_each(|it| self.note(record, &history.blobs, it))?;
-            history.instances(None).for_each(|past| self.watch(&watched_by(host, past)));
+            history.judged_alone().iter().for_each(|(_, past)| self.watch(&watched_by(host, past)));
         }
         let (read, watched) = (self.read.lock(), self.watched.lock());
         let matches: BTreeMap<_, _> =
@@ -90,22 +90,24 @@ pub fn compare(
             entries.push(Entry::Superseded(Position { owner: 0, call: call.clone(), ordinal: 0 }));
         }
     }
-    let mut doubtful: BTreeMap<(&str, String), Vec<InstanceName>> = BTreeMap::new();
-    let stands =
-        |it: &&PastInstance| it.outdated.is_none() && (it.is_completed() || it.ended.is_none());
-    for past in history.instances(None).filter(stands) {
+    let mut doubtful: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
+    let stands = |(_, it): &(_, &PastInstance)| {
+        it.outdated.is_none() && (it.is_completed() || it.ended.is_none())
+    };
+    for (name, past) in history.judged_alone().into_iter().filter(stands) {
         let effects = history.footprint(past).effects;
         let read = edits.first_among(effects.iter().map(|(_, effect)| *effect))?;
         let Some(file) = read.or_else(|| edits.first_watched(past)) else { continue };
         if edits.is_certain && !effects.iter().any(|(_, it)| it.request.kind.is_paid_for()) {
             let why = format!("{file} has changed");
             entries.push(Entry::Outdated { instance: past.line, why });
-        } else if !history.name(past).is_among(redo) {
-            doubtful.entry((&past.started.task, file)).or_default().push(history.name(past));
+        } else if !ids::outer_paths(&name).chain([&*name]).any(|it| ids::is_among(it, redo)) {
+            let task = Vec::from_iter(ids::tasks_in(&name)).join("/");
+            doubtful.entry((task, file)).or_default().push(name);
         }
     }
-    let notice = |((task, file), instances): ((&str, String), Vec<InstanceName>)| {
-        let name = if let [only] = &instances[..] { only.to_string() } else { task.to_owned() };
+    let notice = |((task, file), instances): ((String, String), Vec<String>)| {
+        let name = if let [only] = &instances[..] { only.clone() } else { task };
         let flag = text::shell_word(&name);
         format!(
             "{file} has changed since `{name}` used it, and its result stands; \

@@ -6,7 +6,7 @@ use crate::attempt::Produced;
 use crate::difference;
 use crate::halt::Stop;
 use crate::history::{History, PastAttempt};
-use crate::ids::CallId;
+use crate::ids::{CallId, SkipCause};
 use crate::journal::{AttemptEnded, Blobs, InstanceStarted, Kind};
 use crate::json::into_text;
 use crate::plan::Plan;
@@ -42,7 +42,9 @@ pub fn obstacle(history: &History, past: &PastAttempt) -> Option<&'static str> {
 /// Whether every instance of the task began in the recorded run.
 pub fn had_its_turn(history: &History, now: &InstanceStarted) -> bool {
     history.task(now.scope, &now.task).is_some_and(|task| {
-        task.instances.iter().all(Option::is_some) && task.status != Status::Skipped
+        let was_decided =
+            task.status != Status::Skipped || task.skip_cause == Some(SkipCause::Condition);
+        task.instances.iter().all(Option::is_some) && was_decided
     })
 }
 

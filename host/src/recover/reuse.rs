@@ -16,7 +16,7 @@ use crate::history::{History, PastInstance};
 use crate::ids::ErrorCode;
 use crate::journal::{Effect, InstanceStarted, Kind, Line};
 use crate::json::{into_text, to_value};
-use crate::plan::Reuse;
+use crate::plan::{Reuse, Task};
 use crate::workspace::SCRATCH;
 
 /// The run that `--reuse` names.
@@ -31,30 +31,34 @@ impl Reused {
     pub fn new(ReusedRun { path, history }: ReusedRun) -> Self {
         let mut by_inputs: HashMap<_, Vec<_>> = HashMap::new();
         let is_item = |past: &&PastInstance| past.is_completed() && past.started.index.is_some();
-        for past in history.instances(None).filter(is_item) {
-            by_inputs.entry(inputs_digest(&past.started)).or_default().push(past.line);
+        for past in history.declared().into_iter().map(|(_, past)| past).filter(is_item) {
+            by_inputs
+                .entry(inputs_digest(past.started.scope, &past.started))
+                .or_default()
+                .push(past.line);
         }
         Self { path, history, by_inputs: Mutex::new(by_inputs) }
     }
 
     /// The instance with the same item or, failing that, one whose item has gone but whose inputs
-    /// are the same.
+    /// are the same. `scope` is of that run.
     pub fn counterpart(
         &self,
+        scope: Option<Line>,
         now: &InstanceStarted,
         is_in_list: impl Fn(&str) -> bool,
     ) -> Option<&PastInstance> {
-        self.history.instance(None, &now.key).or_else(|| {
+        self.history.instance(scope, &now.key).or_else(|| {
             let mut by_inputs = self.by_inputs.lock();
-            let candidates = by_inputs.get_mut(&inputs_digest(now))?;
+            let candidates = by_inputs.get_mut(&inputs_digest(scope, now))?;
             std::iter::from_fn(|| self.history.instance_at(candidates.pop()?))
                 .find(|past| !is_in_list(&past.started.key))
         })
     }
 }
 
-fn inputs_digest(started: &InstanceStarted) -> Digest {
-    Digest::of(to_value((&started.task, &started.inputs)).to_string())
+fn inputs_digest(scope: Option<Line>, started: &InstanceStarted) -> Digest {
+    Digest::of(to_value((scope, &started.task, &started.inputs)).to_string())
 }
 
 /// The files that `past` left in `artefacts/`, whether or not it could be reused.
@@ -72,12 +76,25 @@ pub async fn decide(
     (history, past): (&History, &PastInstance),
     now: Present<'_>,
 ) -> Result<Result<Artefacts, String>, Stop> {
+    let inner = now.task.with_inner();
+    let must_be_judged_alone = |task: &&Task| {
+        task.is_final
+            || (task.reuse != now.task.reuse
+                && task.reuse.as_ref().is_some_and(|it| *it != Reuse::Always(true)))
+    };
+    let is_trusted = inner
+        .iter()
+        .all(|task| task.reuse.is_some() || (task.body.is_some() && task.rules.is_empty()));
     let refusal = match &now.task.reuse {
         _ if !past.is_completed() => Some("it did not complete in the earlier run"),
         Some(Reuse::Always(false)) => Some("its task has `reuse: false`"),
         Some(Reuse::While { .. }) if now.started.watched != past.started.watched => {
             Some("the files under its task's `reuse` have changed")
         }
+        _ if inner.iter().any(must_be_judged_alone) => {
+            Some("a task within it is never reused, or has `reuse: {files}`")
+        }
+        _ if past.holds_outdated => Some("a task within it is outdated"),
         _ => past.outdated.as_deref(),
     };
     if let Some(why) = refusal {
@@ -89,13 +106,14 @@ pub async fn decide(
 
     let mut written = Written::new(recovery);
     for (call, effect) in history.footprint(past).effects {
-        let caller = now.plugins.making(call);
-        if let Some(denial) = effect.notes.denials.iter().find(|it| caller.grants.lifts(it)) {
+        let callers = now.plugins.making(call);
+        let is_lifted = |denial: &&_| callers.iter().any(|caller| caller.grants.lifts(denial));
+        if let Some(denial) = effect.notes.denials.iter().find(is_lifted) {
             return Ok(Err(format!("{} was denied, and is now granted", denial.request)));
         }
-        let check = EffectCheck { recovery, history, caller, effect };
+        let check = EffectCheck { recovery, history, callers, effect };
         if !written.note(history, effect)?
-            && let Some(why) = check.why_stale(&written, now.task.reuse.is_some())?
+            && let Some(why) = check.why_stale(&written, is_trusted)?
         {
             return Ok(Err(why));
         }
@@ -136,7 +154,7 @@ fn is_still_there(recovery: Recovery<'_>, path: &str, content: Option<Digest>) -
 struct EffectCheck<'a> {
     recovery: Recovery<'a>,
     history: &'a History,
-    caller: &'a Granted,
+    callers: Vec<&'a Granted>,
     effect: &'a Effect,
 }
 
@@ -161,8 +179,9 @@ impl EffectCheck<'_> {
                 let absolute = host.tree.absolute(&path);
                 let is_its_own = written.touches(&absolute)
                     || absolute.starts_with(host.workspace.path().join(SCRATCH));
-                let answer = || self.recovery.view(self.caller).answer(kind, &path);
-                (!is_its_own && !self.gave(answer())).then(|| format!("{path} has changed"))
+                let is_same = |it: &&Granted| self.gave(self.recovery.view(it).answer(kind, &path));
+                (!is_its_own && !self.callers.iter().any(is_same))
+                    .then(|| format!("{path} has changed"))
             }
             Kind::Plugins => {
                 let installed = to_value(Ok::<_, Problem>(host.skills.describe()));

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::backend::Usage;
 use crate::grant::Denial;
+use crate::ids::SkipCause;
 use crate::plan::Mode;
 
 /// A task or an instance as it is written. A task sums up its instances.
@@ -22,6 +23,8 @@ struct Entry<'a> {
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skip_cause: Option<SkipCause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     started_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,6 +124,7 @@ impl<'a> Entry<'a> {
         Self {
             status: instance.status,
             reason: instance.reason.as_deref(),
+            skip_cause: instance.skip_cause,
             validation: instance.attempts.last().map(|attempt| attempt.validation.as_slice()),
             artefact_path: instance.artefact_path.as_deref(),
             reused_from: instance.reused_from.as_deref(),
@@ -138,7 +142,18 @@ fn distinct<T: Eq + std::hash::Hash>(notes: impl Iterator<Item = T>) -> Vec<T> {
     notes.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
+impl InstanceReport {
+    pub fn usage(&self) -> Usage {
+        Entry::summing(std::slice::from_ref(self)).usage
+    }
+}
+
 impl TaskReport {
+    /// By its own condition, or by that of a task which it needs.
+    pub fn is_ruled_out(&self) -> bool {
+        matches!(self.skip_cause, Some(SkipCause::Condition | SkipCause::SkippedDependency))
+    }
+
     pub fn usage(&self) -> Usage {
         Entry::summing(&self.instances).usage
     }
@@ -156,6 +171,7 @@ impl Serialize for TaskReport {
         Entry {
             status: self.status,
             reason: self.reason.as_deref(),
+            skip_cause: self.skip_cause,
             wave: (self.wave > 0).then_some(self.wave),
             parallel_group: self.parallel_group.as_deref(),
             execution_mode: self.mode.as_ref().map(|decision| decision.resolved_mode),

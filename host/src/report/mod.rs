@@ -18,6 +18,7 @@ pub use changes::{ChangedFile, Changes, Commit};
 use crate::backend::Usage;
 use crate::digest::Digest;
 use crate::grant::Denial;
+use crate::ids::SkipCause;
 use crate::plan::{Mode, ModeSource, Problem};
 use crate::question::Question;
 
@@ -47,6 +48,8 @@ pub struct Report<'a> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub questions: &'a [Question],
     pub usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<&'a Value>,
     pub tasks: &'a Tasks,
 }
 
@@ -62,7 +65,7 @@ pub enum PlanStatus {
     Partial,
     /// The checks refused the plan, or a policy ended it.
     Aborted,
-    /// The audit found an output gone or changed.
+    /// The audit found an output gone or changed, or one of the plan's `outputs` has no value.
     Failed,
     /// `resume` continues it.
     Paused,
@@ -250,6 +253,7 @@ pub struct Attempt {
 pub struct InstanceReport {
     pub status: Status,
     pub reason: Option<String>,
+    pub skip_cause: Option<SkipCause>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
     pub artefact_path: Option<PathBuf>,
@@ -264,6 +268,7 @@ pub struct InstanceReport {
 pub struct TaskReport {
     pub status: Status,
     pub reason: Option<String>,
+    pub skip_cause: Option<SkipCause>,
     pub wave: usize,
     pub parallel_group: Option<String>,
     pub mode: Option<ModeDecision>,

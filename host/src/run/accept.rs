@@ -79,12 +79,12 @@ async fn land(
         return Ok(Err(why));
     }
     // The grants may have narrowed since, and the journal may not be the user's own.
-    let (view, workspace, kept) =
-        (review::skills_view(live), Arc::clone(&record.workspace), changes.clone());
+    let (views, workspace, kept) =
+        (review::skills_views(live), Arc::clone(&record.workspace), changes.clone());
     let check = move |place: &Place| {
         if !kept.summary.is_empty() {
             changes::load(&place.folder().store, &workspace, &kept)?;
-            let review::Faults { strays, mut errors } = review::faults(place, &view, &kept)?;
+            let review::Faults { strays, mut errors } = review::faults(place, &views, &kept)?;
             errors.extend(
                 strays
                     .iter()

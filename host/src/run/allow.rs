@@ -13,7 +13,8 @@ use crate::plan::{Part, Ref, Template, kind_of};
 /// grant for each of its items.
 pub async fn resolve(resolver: &Resolver<'_>) -> Result<Arc<[Grant]>, Unresolved> {
     let task = resolver.job.task();
-    let mut texts = Vec::from_iter(task.allow.iter().flatten().map(|entry| vec![entry.clone()]));
+    let mut texts =
+        Vec::from_iter(task.allow.iter().flatten().map(|entry| vec![entry.name.clone()]));
     for (position, template) in &task.allow_refs {
         let Template::Interpolated(parts) = template else { continue };
         let mut entries = vec![String::new()];

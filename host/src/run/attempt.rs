@@ -65,7 +65,7 @@ impl<'a> OpenAttempt<'a> {
         past: Option<&PastAttempt>,
     ) -> Result<Self, Stop> {
         let (run, number, tier) = (job.run(), turn.number, &turn.tier);
-        let (line, seed, recorded) = match run.history.as_ref().zip(past) {
+        let (line, seed, recorded) = match job.plan.history().zip(past) {
             Some((history, past)) => {
                 (past.line, past.started.seed, Recorded::of(history, past.line))
             }
@@ -80,7 +80,7 @@ impl<'a> OpenAttempt<'a> {
             instance: results.path.to_string(),
             attempt: number,
             tier: tier.clone(),
-            may_use_model: job.plugins().skill.grants.allows(&Grant::Agent),
+            may_use_model: job.skill().is_ok_and(|skill| skill.grants.allows(&Grant::Agent)),
         });
         let context = Arc::new(context(job, &results.path, prepared, turn, seed));
         let mut given = job.plan.results[job.index].given_to_helpers.lock().clone();
@@ -127,7 +127,7 @@ impl<'a> OpenAttempt<'a> {
         prepared: &Prepared,
         rules: &[Rule],
     ) -> Result<(Produced, Option<Judged>), Stop> {
-        let skill = prepared.narrow(&self.job.plugins().skill).for_request();
+        let skill = prepared.narrow(self.job.skill()?).for_request();
         let (mut items, judged) = self.send(First::Skill(skill), rules).await?;
         let item = items.pop().ok_or_else(|| Stop::bug("a skill's request gave no result"))?;
         Ok((self.take(item), judged))

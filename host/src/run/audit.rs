@@ -12,10 +12,10 @@ const FILES_FOR_A_THREAD: usize = 256;
 pub type Files = Vec<(usize, Box<[Written; 2]>)>;
 
 /// Marks each task and instance whose files are not as they were written. `files` follows `tasks`.
-pub fn audit(workspace: &Workspace, files: &[Files], tasks: &mut Tasks) -> Vec<ReportingError> {
+pub fn audit(workspace: &Workspace, files: &[&Files], tasks: &mut Tasks) -> Vec<ReportingError> {
     let mut all = Vec::new();
     for (task, instances) in files.iter().enumerate() {
-        for (position, files) in instances {
+        for (position, files) in *instances {
             all.extend(files.iter().map(|file| (task, *position, file)));
         }
     }

@@ -52,7 +52,7 @@ async fn obtain(
 
     // It stands until the instance completes. Otherwise a resume would take the damage that the
     // validator rejected for the state before.
-    let earlier = run.history.as_ref().and_then(|history| {
+    let earlier = open.job.plan.history().and_then(|history| {
         let (served, earlier) =
             history.baseline(&lineage, &name, lines_for(open, history, instance))?;
         (run.is_replay() || !served.is_completed()).then_some((&history.blobs, earlier))
@@ -107,7 +107,7 @@ async fn capture(
 ) -> Result<Result<Value, String>, Stop> {
     let workplace = open.job.workplace();
     // What was captured of an earlier copy is not true of this one.
-    let history = open.job.run().history.as_ref().filter(|_| !open.job.is_isolated());
+    let history = open.job.plan.history().filter(|_| !open.job.is_isolated());
     let recorded = history.map(|it| Recorded::of(it, instance)).unwrap_or_default();
     let (port, recording) = RunPort::open(open.job, &open.context, instance, recorded);
     let request = Request {

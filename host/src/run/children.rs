@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-use tokio::task::JoinSet;
+use serde_json::Value;
 
 use super::job::Job;
-use super::running_plan::{Caller, Finished, RunningPlan};
+use super::resolve::Unresolved;
+use super::running_plan::{Call, Caller, RunningPlan};
 use super::state::Run;
 use crate::capability::port::Children;
 use crate::capability::{Context, Fault, Problem};
 use crate::check::children::Refused;
 use crate::check::{self, Inheritance, TaskPlugins};
 use crate::halt::{PauseReason, Stop};
-use crate::ids::{ChildPlanId, ErrorCode};
-use crate::journal::{self, Line};
-use crate::json::to_value;
-use crate::plan::{self, Code, Plan};
+use crate::ids::{ChildPlanId, ErrorCode, Origin};
+use crate::journal::Line;
+use crate::plan::{Code, Plan};
 use crate::report::{Notes, PlanStatus};
 
 /// The instances are recorded under `scope`. What the caller's report needs goes to `notes`.
@@ -27,9 +26,9 @@ pub async fn run(
     scope: Line,
     notes: &mut Notes,
 ) -> Result<Value, Fault> {
-    let (run, depth) = (&job.plan.run, job.plan.depth() + 1);
-    if depth > run.slots.max_depth() {
-        let what = format_args!("child tasks may be at most {} deep", depth - 1);
+    let run = &job.plan.run;
+    if job.plan.depth() >= run.slots.max_depth() {
+        let what = format_args!("child tasks may be at most {} deep", job.plan.depth());
         return Err(Problem::limit(what, "child_depth").into());
     }
     let workplace = job.workplace();
@@ -40,29 +39,22 @@ pub async fn run(
         take_work_tree(run, &plan, &plugins).await?;
     }
 
-    let id = ChildPlanId { caller: Arc::clone(&attempt.instance), attempt: attempt.number, call };
-    let caller =
-        Caller { id: id.into(), scope, depth, job: Arc::clone(job), workplace, inheritance, given };
-    let drive = job.plan.drive;
-    let (running, lane) = RunningPlan::new(Arc::clone(run), (plan, plugins), Some(caller), drive);
-    // A task of its own keeps the children off the caller's stack and CPU time. The set ends them
-    // if the caller is dropped.
-    let mut children = JoinSet::new();
-    children.spawn(drive(Arc::clone(&running), lane));
-    let finished = children.join_all().await.pop();
-    let Finished { status, tasks, stop, .. } =
-        finished.ok_or_else(|| Stop::bug("a child plan gave no result"))?;
+    let origin = Origin::Call { attempt: attempt.number, call };
+    let id = ChildPlanId { caller: Arc::clone(&attempt.instance), origin }.into();
+    let call = Call::Plugin(inheritance);
+    let caller = Caller { id, scope, job: Arc::clone(job), workplace, given, call };
+    let (running, finished) = RunningPlan::run_child((plan.into(), plugins.into()), caller).await?;
 
-    notes.usage = tasks.values().map(|task| task.usage()).sum();
-    let mut result = json!({ "status": status, "tasks": to_value(&tasks) });
-    if plan::depth(&result) > journal::MAX_DEPTH {
-        let what = "the reports of its child tasks are nested too deep to be recorded";
-        return Err(Problem::limit(what, "child_depth").into());
-    }
+    notes.usage = finished.usage;
+    let mut result = finished.report().map_err(|what| Problem::limit(what, "child_depth"))?;
     notes.children.push(result.clone());
-    if status == PlanStatus::Paused || matches!(stop, Some(Stop::Diverged(_) | Stop::Bug(_))) {
-        let stop = stop.or(run.record.halt.go_on().err());
-        return Err(stop.unwrap_or_else(|| Stop::bug("a child plan paused with no cause")).into());
+    finished.stops_caller(run)?;
+    if running.plan.outputs.is_some() && finished.status == PlanStatus::Completed {
+        result["outputs"] = match running.closing().await.value().await {
+            Ok((outputs, _)) => outputs,
+            Err(Unresolved::Ref(why)) => return Err(Problem::new(ErrorCode::Failed, why).into()),
+            Err(Unresolved::Stop(stop)) => return Err(stop.into()),
+        };
     }
     for (index, task) in running.plan.tasks.iter().enumerate() {
         result["tasks"][&task.id]["output"] = running.output_of(index).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The end of a launch: its report, and what its caller is told.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -11,7 +12,7 @@ use crate::backend::Usage;
 use crate::event::Event;
 use crate::halt::{Pause, PauseReason};
 use crate::journal::Entry;
-use crate::plan::Problem;
+use crate::plan::{Problem, Version};
 use crate::question::Question;
 use crate::recover::Finding;
 use crate::report::{self, FailureKind, PlanStatus, Report, ReportingError, Status, TaskReport};
@@ -30,12 +31,16 @@ pub struct Conclusion {
     pub reporting_errors: Vec<ReportingError>,
     /// How many completed, of how many.
     pub completed_tasks: (usize, usize),
-    /// The tasks that never began.
+    /// The tasks that never began, apart from those that a condition has ruled out.
     pub skipped: Vec<String>,
+    /// How many it has.
+    pub ruled_out: usize,
     pub instances: Instances,
     pub usage: Usage,
     /// What `${task}` gives for the plan's last task, if that completed.
     pub last_output: Option<Value>,
+    /// The values of the plan's `outputs`.
+    pub outputs: Option<Value>,
     /// Whether the plan had no file, and only called one skill.
     pub is_call: bool,
     /// Of a replay or a forecast, in the order of the record.
@@ -52,10 +57,11 @@ impl Conclusion {
     }
 }
 
-/// Of the top plan.
 #[derive(Debug, Clone, Copy)]
 pub struct Instances {
+    /// Of the top plan.
     pub ended: usize,
+    /// Within groups too.
     pub reused: usize,
 }
 
@@ -89,9 +95,18 @@ impl Failed {
 /// What is known of a run before its tasks end.
 pub struct Heading {
     pub name: String,
+    pub version: Version,
     pub problems: Vec<Problem>,
     pub started_at: Timestamp,
     pub is_call: bool,
+}
+
+/// What a plan gives.
+#[derive(Default)]
+pub struct Values {
+    /// The output of its last task.
+    pub last: Option<Value>,
+    pub outputs: Option<Value>,
 }
 
 /// Records the end, and writes the report.
@@ -99,7 +114,7 @@ pub fn conclude(
     run: &Run,
     heading: &Heading,
     Finished { mut status, reason, tasks, reporting_errors, .. }: Finished,
-    last_output: Option<Value>,
+    Values { last: last_output, outputs }: Values,
 ) -> Conclusion {
     let record = &run.record;
     let harm = harm_to_record(run);
@@ -127,13 +142,14 @@ pub fn conclude(
         status,
         reason: reason.clone(),
         reporting_errors: reporting_errors.clone(),
+        outputs: outputs.clone().and_then(|outputs| record.store(outputs).ok()),
     };
     _ = record.append(&ended);
     _ = record.journal.sync();
     let reported = record.or_pause(record.workspace.write_report(&Report {
         report_version: report::VERSION,
         plan_name: &heading.name,
-        plan_version: 1,
+        plan_version: heading.version as u32,
         started_at: heading.started_at,
         finished_at: at,
         status,
@@ -144,6 +160,7 @@ pub fn conclude(
         reporting_errors: &reporting_errors,
         questions: &questions,
         usage,
+        outputs: outputs.as_ref(),
         tasks: &tasks,
     }));
     if reported.is_err() && status != PlanStatus::Aborted {
@@ -164,13 +181,19 @@ pub fn conclude(
         failed,
         reporting_errors,
         completed_tasks: (with_status(Status::Completed).count(), tasks.len()),
-        skipped: with_status(Status::Skipped).map(|(id, _)| id.clone()).collect(),
+        skipped: with_status(Status::Skipped)
+            .filter(|(_, task)| !task.is_ruled_out())
+            .map(|(id, _)| id.clone())
+            .collect(),
+        ruled_out: tasks.values().filter(|task| task.is_ruled_out()).count(),
         instances: Instances {
             ended: instances().filter(|instance| instance.finished_at.is_some()).count(),
-            reused: instances().filter(|instance| instance.reused_from.is_some()).count(),
+            reused: instances().filter(|instance| instance.reused_from.is_some()).count()
+                + run.gathered.reused_within.load(Ordering::Relaxed),
         },
         usage,
         last_output,
+        outputs,
         is_call: heading.is_call,
         findings,
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::task::JoinSet;
 
@@ -16,9 +17,11 @@ use super::running_plan::{Finished, Lane, LaneRequest, RunningPlan};
 use super::slots::{Priority, Slot};
 use super::state;
 use super::task_end::Progress;
+use crate::backend::Usage;
 use crate::halt::Stop;
+use crate::ids::SkipCause;
 use crate::plan::{Mode, TaskIndex};
-use crate::report::{PlanStatus, Status, Tasks};
+use crate::report::{PlanStatus, Status, TaskReport, Tasks};
 use crate::schedule::{Command, Event, Node, Scheduler, Tally};
 
 /// A job's place among the begun ones, and its slot.
@@ -54,13 +57,18 @@ pub fn drive(running: Arc<RunningPlan>, mut lane: Lane) -> BoxFuture<'static, Fi
         };
         driver.carry_out(commands, None);
 
-        let (run, mut is_paused) = (&running.run, false);
+        let (run, mut is_paused, mut is_aborted) = (&running.run, false, false);
         while !driver.scheduler.is_finished() {
             tokio::select! {
                 biased;
                 _ = run.record.halt.unless_paused(std::future::pending::<()>()), if !is_paused => {
                     is_paused = true;
                     driver.tell(Event::Pause);
+                }
+                // A task within a group reports its abort only once the whole group has ended.
+                () = running.abort.cancelled(), if !is_aborted => {
+                    is_aborted = true;
+                    driver.tell(if running.body().is_some() { Event::Aborted } else { Event::Aborting });
                 }
                 Some(request) = lane.recv() => driver.on_lane_request(request),
                 Some(joined) = driver.jobs.join_next() => {
@@ -82,9 +90,17 @@ fn node(running: &RunningPlan, index: TaskIndex) -> Node {
     if running.leaves_out(index) {
         return Node::default();
     }
-    let tolerates = task.foreach.is_some() && running.run.mode != state::Mode::Forecast;
+    // A forecast cannot tell what follows from an instance that would run.
+    let is_forecast = running.run.mode == state::Mode::Forecast;
+    let tolerates = task.foreach.is_some() && !is_forecast;
     Node {
-        dependencies: task.dependencies().collect(),
+        dependencies: if is_forecast {
+            task.dependencies().collect()
+        } else {
+            task.needs().collect()
+        },
+        after: task.after.clone(),
+        is_final: task.is_final,
         shape: task.foreach.is_none().then(|| Expansion::single(task).shape(task)),
         will_be_inline: task.dispatch.as_ref().is_some_and(|it| it.mode == Mode::Inline),
         max_failed: if tolerates { task.max_failed } else { 0 },
@@ -105,6 +121,7 @@ impl Driver {
                     admission.take().into_iter().for_each(|it| self.start(task, unit, it));
                 }
                 Command::Continue(task) => _ = self.returning.remove(&task).map(|it| it.send(())),
+                Command::Finally => self.sum_up_for_finally(),
                 Command::End(task, ending) => self.tasks[task].end(&self.running, task, ending),
             }
         }
@@ -153,7 +170,8 @@ impl Driver {
                 self.tell(Event::Expanded(task, None));
             }
             Done::Ran(job, _place, instances) => {
-                let mut tally = Tally::default();
+                let is_ruled_out = instances.iter().all(|(_, ended)| ended.is_ruled_out());
+                let mut tally = Tally { ruled_out: is_ruled_out.into(), ..Tally::default() };
                 for (position, mut ended) in instances {
                     ended.stop.take().into_iter().for_each(|stop| self.on_stop(stop));
                     tally += self.tasks[job.index].add(job.task(), position, ended);
@@ -166,35 +184,53 @@ impl Driver {
     /// A pause or a bug that one job met stops the whole run.
     fn on_stop(&mut self, stop: Stop) {
         let stop = self.running.run.record.halt.raise(stop);
-        self.stop.get_or_insert(stop);
+        if stop != Stop::Aborted {
+            self.stop.get_or_insert(stop);
+        }
     }
 
-    /// Audits the outputs, and sums up.
-    fn finish(self) -> Finished {
-        let (mut tasks, mut files) = (Tasks::new(), Vec::new());
-        for (task, progress) in self.running.plan.tasks.iter().zip(self.tasks) {
-            tasks.insert(task.id.clone(), progress.report);
-            files.push(progress.files);
-        }
+    fn sum_up_for_finally(&self) {
+        let ordinary =
+            self.running.plan.tasks.iter().zip(&self.tasks).filter(|(it, _)| !it.is_final);
+        let tasks = ordinary.map(|(task, progress)| (task.id.clone(), progress.report.clone()));
+        let Finished { status, tasks, .. } = self.sum_up(tasks.collect());
+        let failed = tasks.iter().filter(|(_, task)| task.status.is_failure()).map(|(id, _)| id);
+        let usage: Usage = tasks.values().map(TaskReport::usage).sum();
+        let summary = json!({ "status": status, "failed": Vec::from_iter(failed), "usage": usage });
+        _ = self.running.summary.set(summary);
+    }
+
+    fn finish(mut self) -> Finished {
+        let reports = self.tasks.iter_mut().map(|progress| std::mem::take(&mut progress.report));
+        let tasks = self.running.plan.ids().map(str::to_owned).zip(reports).collect();
+        self.sum_up(tasks)
+    }
+
+    /// Audits the outputs of `tasks`, which are the plan's first, and says how those have ended.
+    fn sum_up(&self, mut tasks: Tasks) -> Finished {
+        let files = Vec::from_iter(self.tasks.iter().take(tasks.len()).map(|it| &it.files));
         let reporting_errors = audit(&self.running.run.record.workspace, &files, &mut tasks);
 
-        let any = |test: fn(Status) -> bool| tasks.values().any(|task| test(task.status));
-        let (status, reason) = match self
-            .scheduler
-            .aborted_by()
-            .and_then(|task| tasks.get_index(task))
-        {
+        let any = |test: fn(&TaskReport) -> bool| tasks.values().any(test);
+        let aborted_by = self.scheduler.aborted_by();
+        let (status, reason) = match aborted_by.and_then(|task| tasks.get_index(task)) {
+            _ if any(|task| task.status == Status::Pending) => (PlanStatus::Paused, None),
             Some((id, task)) => (
                 PlanStatus::Aborted,
                 Some(format!("abort_plan: `{id}`: {}", task.reason.as_deref().unwrap_or_default())),
             ),
-            None if any(|status| status == Status::Pending) => (PlanStatus::Paused, None),
+            None if any(was_cut_short) => (PlanStatus::Aborted, None),
             None if !reporting_errors.is_empty() => {
                 (PlanStatus::Failed, Some("missing_task_output".to_owned()))
             }
-            None if any(Status::is_failure) => (PlanStatus::Partial, None),
+            None if any(|task| task.status.is_failure()) => (PlanStatus::Partial, None),
             None => (PlanStatus::Completed, None),
         };
-        Finished { status, reason, tasks, reporting_errors, stop: self.stop }
+        let (usage, stop) = (self.tasks.iter().map(|it| it.usage).sum(), self.stop.clone());
+        Finished { status, reason, tasks, reporting_errors, usage, aborted_by, stop }
     }
+}
+
+fn was_cut_short(task: &TaskReport) -> bool {
+    task.skip_cause == Some(SkipCause::Aborted)
 }

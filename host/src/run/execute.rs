@@ -7,6 +7,7 @@ use super::instance::LiveInstance;
 use super::job::Job;
 use super::results::Ended;
 use super::source;
+use super::state::Mode;
 use crate::attempt::{BundleItem, First};
 use crate::halt::Stop;
 use crate::instance::Event;
@@ -28,11 +29,11 @@ pub async fn execute(job: &Arc<Job>, expansion: &Expansion, number: usize) -> Ve
     let mut members: Vec<_> = positions.iter().map(member).collect();
     // One call has one tree, and one set of grants.
     let differ = job.task().is_isolated || !job.task().allow_refs.is_empty();
-    let result =
-        match key.filter(|_| job.plugins().skill.plugin.component.runs_bundles() && !differ) {
-            Some(key) => Box::pin(together(job, expansion, key, &mut members)).await,
-            None => in_order(job, expansion, &mut members).await,
-        };
+    let runs_bundles = job.skill().is_ok_and(|skill| skill.plugin.component.runs_bundles());
+    let result = match key.filter(|_| runs_bundles && !differ) {
+        Some(key) => Box::pin(together(job, expansion, key, &mut members)).await,
+        None => in_order(job, expansion, &mut members).await,
+    };
     let ended = members.into_iter().map(|live| live.into_ended(result.clone().err()));
     positions.iter().copied().zip(ended).collect()
 }
@@ -47,11 +48,14 @@ async fn in_order(
         while let Some(turn) = live.turn.take() {
             let event = match live.take_turn(turn).await? {
                 Some(known) => known,
-                None => live.run_skill().await?,
+                None => live.run_work().await?,
             };
-            live.tell(event).await?;
+            match job.run().mode {
+                Mode::Forecast => live.end_forecast(event)?,
+                _ => live.tell(event).await?,
+            }
         }
-        if job.plan.abort.is_cancelled() || job.run().record.halt.cause().is_some() {
+        if job.abort.is_cancelled() || job.run().record.halt.cause().is_some() {
             break;
         }
     }
@@ -104,7 +108,8 @@ async fn call_bundle(
         });
     }
     let Some(first) = round.first_mut() else { return Ok(Vec::new()) };
-    let (first, skill) = (first.open_attempt()?, job.plugins().skill.for_request());
+    let skill = first.prepared.narrow(job.skill()?).for_request();
+    let first = first.open_attempt()?;
     let (items, _) = first.send(First::Bundle { skill, key: key.to_owned(), items }, &[]).await?;
     let (owner, may_have_changed_things) = (first.line, first.port.may_have_changed_things());
     if items.len() != round.len() {

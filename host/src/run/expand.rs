@@ -20,7 +20,6 @@ use crate::journal::Entry;
 use crate::plan::{Mode, Task, TaskIndex, Template, kind_of};
 use crate::report::ModeDecision;
 use crate::schedule::{Order, Shape};
-use crate::yaml::Spellings;
 
 #[derive(Debug, Default)]
 pub struct Expansion {
@@ -30,6 +29,8 @@ pub struct Expansion {
     pub decision: Option<ModeDecision>,
     /// Why the list could not be had. The task then has one instance, which goes to its policy.
     pub unresolved: Option<String>,
+    /// Its `when` is false for the whole list. The task then has one instance, which is skipped.
+    pub is_ruled_out: bool,
     pub shared_inputs: SharedInputs,
     keys: OnceLock<HashSet<String>>,
 }
@@ -51,15 +52,20 @@ impl Expansion {
             .contains(key)
     }
 
+    /// Whether its items are those of a `foreach`.
+    pub fn has_list(&self) -> bool {
+        self.unresolved.is_none() && !self.is_ruled_out
+    }
+
     pub fn is_inline(&self) -> bool {
         self.decision.as_ref().is_some_and(|decision| decision.resolved_mode == Mode::Inline)
     }
 
     pub fn shape(&self, task: &Task) -> Shape {
-        let order = match task.parallel_group {
-            _ if self.is_inline() => Order::Inline,
-            Some(_) => Order::Concurrent(task.jobs.unwrap_or(usize::MAX)),
-            None => Order::Sequential,
+        let order = match (self.is_inline(), task.overlaps) {
+            (true, _) => Order::Inline,
+            (false, true) => Order::Concurrent(task.jobs.unwrap_or(usize::MAX)),
+            (false, false) => Order::Sequential,
         };
         Shape {
             units: if self.bundles.is_empty() { self.items.len() } else { self.bundles.len() },
@@ -97,8 +103,8 @@ fn carried(running: &RunningPlan, task: TaskIndex) -> Expansion {
     let item = |past: &PastInstance| Item {
         key: past.started.key.clone(),
         value: fans_out.then_some(Value::Null),
-        spellings: Spellings::None,
         carried: Some(past.line),
+        ..Item::default()
     };
     let items = instances.filter(|past| past.is_completed()).map(item).collect();
     Expansion { items, ..Expansion::default() }
@@ -108,6 +114,11 @@ async fn fan_out(job: &Arc<Job>, list: &Template) -> Result<Expansion, Unresolve
     let (run, task) = (job.run(), job.task());
     let path = Arc::new(job.plan.path(job.index, None, &task.id));
     let resolver = Resolver { job, path: &path, item: None };
+    if let Some(condition) = task.condition_for_list()
+        && !resolver.holds(condition).await?
+    {
+        return Ok(Expansion { is_ruled_out: true, ..Expansion::single(task) });
+    }
     let values = match (resolver.template(list).await?, list) {
         (Value::Array(values), _) => values,
         (other, Template::Ref(found)) => {
@@ -129,6 +140,7 @@ async fn fan_out(job: &Arc<Job>, list: &Template) -> Result<Expansion, Unresolve
         let occurrence = occurrences.entry(content).and_modify(|it| *it += 1).or_insert(0_usize);
         Item {
             key: format!("{}[{}.{occurrence}]", task.id, content.short(24)),
+            position,
             value: Some(value),
             spellings: spellings.index(position).clone(),
             carried: None,

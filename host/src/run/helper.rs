@@ -33,7 +33,7 @@ pub async fn apply(
     let asked = run.record.portable.fingerprint(json!([path.lasting_name(), value, argument]));
     let seed_of = |it: Digest| Digest::of_parts([it.as_ref(), name.as_bytes(), asked.as_bytes()]);
     let id_of = |seed: Digest| CallId::Helper { name: name.to_owned(), asked: seed.short(32) };
-    let recorded = run.history.as_ref().and_then(|history| {
+    let recorded = job.plan.history().and_then(|history| {
         let mut seeds = plugin.version.all().map(seed_of);
         seeds.find_map(|seed| Some((seed, Recorded::of_helper(history, &id_of(seed))?)))
     });
@@ -92,6 +92,5 @@ async fn find(job: &Job, name: &str) -> Result<Granted, String> {
     }
     let project = &job.run().project;
     let plugin = project.plugins.load(Role::Helper, name).await.map_err(|it| it.to_string())?;
-    let inheritance = job.plan.caller.as_ref().map(|caller| &caller.inheritance);
-    Ok(Granted::new(plugin, project, inheritance).within(Some(&Arc::from([]))))
+    Ok(Granted::new(plugin, project, job.plan.inheritance()).within(&[Arc::from([])]))
 }

@@ -10,7 +10,7 @@ use super::resolve::{Resolver, Unresolved};
 use crate::check::spelling;
 use crate::halt::Stop;
 use crate::journal::Stored;
-use crate::plan::Template;
+use crate::plan::{Body, Root, Template};
 use crate::yaml::Spellings;
 
 pub struct Inputs {
@@ -35,17 +35,44 @@ struct Input {
 
 impl Resolver<'_> {
     fn input(&self, name: String, value: Value, spellings: Spellings) -> Result<Input, Stop> {
+        let skill = self.job.plugins().skill.as_ref();
         Ok(Input {
             member: format!("{}:{value}", Value::from(name.as_str())).into(),
             stored: self.job.run().record.store(value)?,
-            concern: spelling::concern(&self.job.plugins().skill.plugin, &name, spellings),
+            concern: skill.and_then(|skill| spelling::concern(&skill.plugin, &name, spellings)),
             name,
         })
     }
 
+    /// A group's inputs are what its tasks read outside it. One that has no value is null, since
+    /// a condition may keep it from being read.
+    async fn read_from_outside(
+        &self,
+        body: &Body,
+        shared: &SharedInputs,
+    ) -> Result<Vec<Input>, Stop> {
+        let shared = shared.0.get_or_init(|| vec![OnceCell::new(); body.outer_paths.len()]);
+        let mut inputs = Vec::new();
+        for ((name, path), cell) in body.outer_paths.iter().zip(shared) {
+            let read = || async {
+                let (value, spellings) = self.scope().read(path).unwrap_or_default();
+                self.input(name.clone(), value.into_owned(), spellings)
+            };
+            inputs.push(match path.root {
+                Root::Item | Root::Index => read().await?,
+                _ => cell.get_or_try_init(read).await?.clone(),
+            });
+        }
+        Ok(inputs)
+    }
+
     pub async fn inputs(&self, shared: &SharedInputs) -> Result<Inputs, Unresolved> {
         let mut inputs = Vec::new();
-        match &self.job.task().inputs {
+        let task = self.job.task();
+        match &task.inputs {
+            _ if let Some(body) = task.body.as_ref().filter(|body| body.sees_outside()) => {
+                inputs = self.read_from_outside(body, shared).await?;
+            }
             Template::Mapping(fields) => {
                 let shared = shared.0.get_or_init(|| vec![OnceCell::new(); fields.len()]);
                 for ((name, field), cell) in fields.iter().zip(shared) {

@@ -4,17 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::attempt::OpenAttempt;
+use super::body::{BodyAttempt, Outcome};
 use super::isolation::{self, Isolation};
 use super::item::Item;
 use super::job::Job;
 use super::prepare::Prepared;
 use super::results::{Ended, Results};
+use super::rounds::Rounds;
+use super::state::Mode;
 use super::{baseline, policy, recheck, review};
-use crate::attempt::{First, Output, Produced};
+use crate::attempt::{First, Judged, Output, Produced};
 use crate::halt::Stop;
 use crate::history::{History, PastAttempt};
 use crate::ids::InstancePath;
 use crate::instance::{Command, Consultation, Ending, Event, Instance, Turn};
+use crate::journal::Line;
+use crate::recover::Finding;
+use crate::report::Status;
 
 pub struct LiveInstance<'a> {
     pub job: &'a Arc<Job>,
@@ -28,26 +34,26 @@ pub struct LiveInstance<'a> {
     pub interrupted: Option<&'a PastAttempt>,
     pub attempt: Option<OpenAttempt<'a>>,
     pub isolation: Isolation,
+    pub rounds: Rounds,
 }
 
 impl<'a> LiveInstance<'a> {
     pub fn new(job: &'a Arc<Job>, path: InstancePath, item: &'a Item) -> Self {
-        let plugins = job.plugins();
+        let (task, plugins) = (job.task(), job.plugins());
+        let source = plugins.skill.as_ref().map_or(&task.id, |skill| &skill.plugin.name);
         Self {
             job,
             item,
-            machine: Instance::new(
-                &plugins.skill.plugin.name,
-                &plugins.rules,
-                plugins.tier.clone(),
-            )
-            .isolated(job.is_isolated()),
+            machine: Instance::new(source, &plugins.rules, plugins.tier.clone())
+                .isolated(job.is_isolated())
+                .retrying_crashes(task.retries_on_crash),
             prepared: Prepared::default(),
             results: Results::new(job, path),
             turn: None,
             interrupted: None,
             attempt: None,
             isolation: Isolation::default(),
+            rounds: Rounds::default(),
         }
     }
 
@@ -117,10 +123,10 @@ impl<'a> LiveInstance<'a> {
         let (job, past) = (self.job, self.interrupted.take());
         if past.is_none() && turn.delay_ms > 0 {
             let sleep = tokio::time::sleep(Duration::from_millis(turn.delay_ms));
-            let sleep = job.plan.abort.run_until_cancelled(sleep);
+            let sleep = job.abort.run_until_cancelled(sleep);
             Box::pin(job.wait_for(job.run().record.halt.unless_paused(sleep))).await?;
         }
-        if past.is_none() && turn.number > 1 && job.plan.abort.is_cancelled() {
+        if past.is_none() && turn.number > 1 && job.abort.is_cancelled() {
             return Ok(Some(Event::Aborted));
         }
         self.begin_attempt(turn, past).await
@@ -132,7 +138,7 @@ impl<'a> LiveInstance<'a> {
         turn: Turn,
         past: Option<&PastAttempt>,
     ) -> Result<Option<Event>, Stop> {
-        let (run, line) = (self.job.run(), self.results.line()?);
+        let (run, history, line) = (self.job.run(), self.job.plan.history(), self.results.line()?);
         let (is_first, mut no_copy) = (turn.number == 1, None);
         if self.job.is_isolated() && self.prepared.unresolved.is_none() {
             no_copy = Box::pin(isolation::enter(self, turn.fresh && past.is_none())).await?.err();
@@ -145,6 +151,9 @@ impl<'a> LiveInstance<'a> {
         if let Some(error) = no_copy {
             return Ok(Some(Event::Produced(Produced::Crashed(error), None)));
         }
+        if run.mode == Mode::Forecast {
+            return Ok(None);
+        }
         if let Some((rule, error)) = baseline::fill(attempt, line, &mut self.prepared.rules).await?
         {
             return Ok(Some(Event::NoBaseline(rule, error)));
@@ -152,13 +161,13 @@ impl<'a> LiveInstance<'a> {
         if is_first
             && self.isolation.kept.is_some()
             && past.is_none_or(|past| {
-                run.history.iter().all(|it| it.tapes(past.line).next().is_none())
+                !past.has_round && history.iter().all(|it| it.tapes(past.line).next().is_none())
             })
         {
             Box::pin(isolation::go_on_from_kept(self)).await?;
         }
         // A bundle's call may have answered it before the launch stopped.
-        let bundled = run.history.as_ref().zip(past.and_then(|past| past.bundled.as_ref()));
+        let bundled = history.zip(past.and_then(|past| past.bundled.as_ref()));
         let bundled =
             bundled.map(|(history, (_, it))| run.recovery().load(history, it)).transpose()?;
         let produced = bundled.and_then(|produced| serde_json::from_value(produced).ok());
@@ -170,7 +179,64 @@ impl<'a> LiveInstance<'a> {
         Ok(attempt.run_skill(&self.prepared, &[]).await?.0)
     }
 
-    pub async fn run_skill(&mut self) -> Result<Event, Stop> {
+    pub async fn body_attempt(&mut self) -> Result<(BodyAttempt<'_, 'a>, &mut Rounds), Stop> {
+        let open = self.attempt.as_mut().ok_or_else(no_attempt)?;
+        Ok((
+            BodyAttempt::new(open, (&self.prepared, self.item), &self.rounds).await?,
+            &mut self.rounds,
+        ))
+    }
+
+    async fn run_body(&mut self) -> Result<Event, Stop> {
+        let job = self.job;
+        self.results.ended.may_have_changed_things = true;
+        let (attempt, rounds) = self.body_attempt().await?;
+        let outcome = job.wait_for(attempt.run(rounds)).await?;
+        let aborts = matches!(outcome, Outcome::Aborted(_));
+        let (produced, parsed) = outcome.into_produced();
+        let event = match job.is_isolated() {
+            true => review::review(self, produced).await?,
+            false => Event::Produced(produced, None),
+        };
+        Ok(match event {
+            Event::Produced(Produced::Crashed(why), _) if aborts => Event::AbortedWithin(why),
+            // The validators of a repeated task have judged each round.
+            Event::Produced(Produced::Output(text), _) if parsed.is_some() => {
+                let output = Output { text: text.clone(), parsed };
+                Event::Produced(
+                    Produced::Output(text),
+                    Some(Judged { output, passed: 0, rejection: None }),
+                )
+            }
+            other => other,
+        })
+    }
+
+    /// A forecast goes through a group to reach its tasks, but may ask no validator or policy.
+    pub fn end_forecast(&mut self, event: Event) -> Result<(), Stop> {
+        let has_validators = !self.prepared.rules.is_empty();
+        let output = match event {
+            Event::Produced(Produced::Output(text), judged) if !has_validators => {
+                judged.map_or(Output::of(text), |judged| judged.output)
+            }
+            Event::Produced(Produced::Output(_), _) => {
+                let found = Finding::runs(
+                    &self.results.path.to_string(),
+                    "its validators judge its value again",
+                );
+                self.job.run().find(Finding { line: Line::MAX, ..found });
+                return self.results.end_as(Status::Blocked, String::new(), false);
+            }
+            _ => return self.results.end_as(Status::Blocked, String::new(), false),
+        };
+        self.results.complete(&output)
+    }
+
+    /// Runs its skill, or else the tasks within it.
+    pub async fn run_work(&mut self) -> Result<Event, Stop> {
+        if self.job.task().body.is_some() {
+            return Box::pin(self.run_body()).await;
+        }
         if self.job.is_isolated() {
             let produced = self.run_skill_alone().await?;
             return Box::pin(review::review(self, produced)).await;

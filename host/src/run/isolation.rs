@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::instance::LiveInstance;
 use super::job::Job;
@@ -29,6 +29,8 @@ pub struct Isolation {
     pub changes: Option<Box<Changes>>,
     /// What an earlier launch left, for the first attempt to go on from.
     pub kept: Option<Box<Changes>>,
+    /// The rules that the tasks within it had passed there.
+    pub kept_rules: Vec<Value>,
     /// Whether the next attempt needs a new copy, whatever its policy says.
     pub is_damaged: bool,
     /// Those that the plan gives, and that a new copy therefore keeps.
@@ -57,7 +59,12 @@ pub async fn enter(live: &mut LiveInstance<'_>, fresh: bool) -> Result<Result<()
     let copy = Digest::of(rand::random::<[u8; 32]>());
     record.or_pause(tree.copy().map_or(Ok(()), |made| made.set_owner(Some(copy))))?;
     let since = record.append(&Entry::Copied { instance, copy })?;
-    move_in(live, tree, copy, Owner { instance, since, child_rules: Mutex::default() }).await
+    let mut child_rules = std::mem::take(&mut live.isolation.kept_rules);
+    // Only a first attempt gets the changes that its earlier rounds have made.
+    if !live.results.ended.report.attempts.is_empty() {
+        (live.rounds.list, child_rules) = Default::default();
+    }
+    move_in(live, tree, copy, Owner { instance, since, child_rules: child_rules.into() }).await
 }
 
 /// A copy of the job's workplace as it is, or why there can be none.
@@ -180,6 +187,8 @@ pub async fn go_on_from_kept(live: &mut LiveInstance<'_>) -> Result<(), Stop> {
         let why = tree::unless_disk_full(&error)?;
         live.open_attempt()?
             .concern(format!("it could not go on from its earlier changes: {why}{patch}"));
+        live.rounds.list.clear();
+        live.job.workplace().owner.iter().for_each(|owner| owner.child_rules.lock().clear());
     }
     Ok(())
 }

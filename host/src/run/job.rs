@@ -5,18 +5,22 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use super::running_plan::{LaneRequest, RunningPlan};
 use super::slots::{Priority, Slot};
 use super::state::{Mode, Run};
 use super::workplace::Workplace;
-use crate::check::TaskPlugins;
+use crate::check::{Granted, TaskPlugins};
+use crate::halt::Stop;
 use crate::landing::Pass;
 use crate::plan::{Task, TaskIndex};
 
 pub struct Job {
     pub plan: Arc<RunningPlan>,
     pub index: TaskIndex,
+    /// That of its plan, unless it is final: then no abort bears on it, and its own on no other.
+    pub abort: CancellationToken,
     slot: Mutex<Option<Slot>>,
     /// The copy of the instance that it is running, if that is isolated.
     pub copy: Mutex<Option<Arc<Workplace>>>,
@@ -34,10 +38,13 @@ impl Job {
         slot: Slot,
         is_inline: bool,
     ) -> Arc<Self> {
+        let is_final = plan.plan.tasks[index].is_final;
+        let abort = if is_final { CancellationToken::new() } else { plan.abort.clone() };
         let (plan, slot) = (Arc::clone(plan), Mutex::new(Some(slot)));
         Arc::new(Self {
             plan,
             index,
+            abort,
             slot,
             copy: Mutex::default(),
             writing: Mutex::default(),
@@ -59,7 +66,18 @@ impl Job {
     }
 
     pub fn timeout(&self) -> std::time::Duration {
-        self.task().timeout.unwrap_or(self.plugins().skill.plugin.limits.timeout.0)
+        let limits = self.plugins().skill.as_ref().map(|skill| &skill.plugin.limits);
+        self.task().timeout.unwrap_or(limits.unwrap_or(&self.run().project.config.limits).timeout.0)
+    }
+
+    /// Whether it, or a group around it, stands under `finally`.
+    pub fn is_final(&self) -> bool {
+        self.task().is_final || self.plan.callers().any(|caller| caller.job.task().is_final)
+    }
+
+    /// Fails for a group, a sub-plan or a loop.
+    pub fn skill(&self) -> Result<&Granted, Stop> {
+        self.plugins().skill.as_ref().ok_or_else(|| Stop::bug("a group is called as a skill"))
     }
 
     /// A replay and a forecast change nothing, and so need no copy.

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use serde_json::Value;
 
 use super::branch::{self, OnBranch};
 use super::budget::Budget;
-use super::conclusion::{Conclusion, Heading, conclude};
+use super::conclusion::{Conclusion, Heading, Values, conclude};
 use super::driver::drive;
+use super::resolve::Unresolved;
 use super::running_plan::{Finished, RunningPlan};
 use super::slots::Slots;
 use super::start::{amend, record_start, settle};
@@ -24,7 +24,7 @@ use crate::event::{Event, Observer, Silent};
 use crate::grant::Grants;
 use crate::halt::Halt;
 use crate::history::History;
-use crate::ids::SkipCause;
+use crate::ids::Skip;
 use crate::journal::{self, Answered, Flags, Journal, Record};
 use crate::landing::Target;
 use crate::plan::{Plan, Problem, Task};
@@ -165,19 +165,25 @@ impl<'a> Launch<'a> {
 
         let heading = Heading {
             name: plan.name.clone(),
+            version: plan.version,
             problems,
             started_at: run.history.as_ref().map_or_else(report::now, |it| it.first_started_at),
             is_call: file.is_none() && plan.ids().eq([CALL_TASK]),
         };
         let Some(plugins) = plugins else {
-            return Ok(conclude(&run, &heading, refused(&plan, &heading.problems), None));
+            return Ok(conclude(
+                &run,
+                &heading,
+                refused(&plan, &heading.problems),
+                Values::default(),
+            ));
         };
         let run = Arc::new(run);
-        let (finished, last_output) = run_plan(&run, plan, plugins).await?;
+        let (finished, values) = run_plan(&run, plan, plugins).await?;
         if is_kept {
             _ = run.gathered.used_files.record(run.recovery(), &view, run.history.as_ref());
         }
-        let conclusion = conclude(&run, &heading, finished, last_output);
+        let conclusion = conclude(&run, &heading, finished, values);
         run.workplace.host.tree.remove_copies(conclusion.status == PlanStatus::Paused).await;
         Ok(conclusion)
     }
@@ -195,7 +201,7 @@ async fn claim(
     if let Some(name) = &flags.branch {
         return branch::open(tree, name, history).await.map(Some);
     }
-    if tasks.iter().any(|(task, _)| task.is_isolated) {
+    if tasks.iter().flat_map(|(task, _)| task.with_inner()).any(|task| task.is_isolated) {
         let settled = tree.with(|place| place.pool.project.require_settled()).await;
         settled.context("cannot isolate tasks")?;
     }
@@ -220,12 +226,11 @@ fn open_journal(
     Ok(journal)
 }
 
-/// Gives how the plan ended, and its last task's output.
 async fn run_plan(
     run: &Arc<Run>,
     plan: Plan,
     plugins: Vec<TaskPlugins>,
-) -> anyhow::Result<(Finished, Option<Value>)> {
+) -> anyhow::Result<(Finished, Values)> {
     let (record, tasks) = (&run.record, plan.tasks.len());
     let workspace = record.workspace.path().to_owned();
     run.observer.observe(Event::Started { plan: plan.name.clone(), workspace, tasks });
@@ -234,7 +239,8 @@ async fn run_plan(
         _ = run.gathered.old_outputs.gather(run.recovery(), history, &plan);
     }
 
-    let (running, lane) = RunningPlan::new(Arc::clone(run), (plan, plugins), None, drive);
+    let (running, lane) =
+        RunningPlan::new(Arc::clone(run), (plan.into(), plugins.into()), None, drive);
     // On a worker thread, where it hands work to instances without waking another.
     let mut driver = tokio::spawn(drive(Arc::clone(&running), lane));
     let finished = loop {
@@ -244,6 +250,8 @@ async fn run_plan(
             Err(_) => _ = record.sync().await,
         }
     };
+    let mut finished = finished?;
+    let outputs = outputs(&running, &mut finished).await;
     run.workplace.target.idle().await;
     run.workplace.host.tree.close().await;
     if let Some(what) = record.halt.bug() {
@@ -253,7 +261,27 @@ async fn run_plan(
     if let Some(history) = run.history.as_ref().filter(|_| run.is_replay()) {
         replay::plan_differences(history, &running.plan).into_iter().for_each(|it| run.find(it));
     }
-    Ok((finished?, running.output_of(tasks.saturating_sub(1))))
+    let last = running.plan.last_task().and_then(|last| running.output_of(last));
+    Ok((finished, Values { last, outputs }))
+}
+
+/// The plan's `outputs`. A run that cannot give them has not completed.
+async fn outputs(running: &Arc<RunningPlan>, finished: &mut Finished) -> Option<serde_json::Value> {
+    let has_ended = matches!(finished.status, PlanStatus::Completed | PlanStatus::Partial);
+    running.plan.outputs.as_ref().filter(|_| has_ended && running.run.mode == Mode::Live)?;
+    match running.closing().await.value().await {
+        Ok((outputs, _)) => return Some(running.run.record.portable.mask_all(outputs)),
+        Err(_) if finished.status == PlanStatus::Partial => {}
+        Err(Unresolved::Ref(why)) => {
+            (finished.status, finished.reason) =
+                (PlanStatus::Failed, Some(format!("`outputs`: {why}")));
+        }
+        Err(Unresolved::Stop(stop)) => {
+            running.run.record.halt.raise(stop);
+            finished.status = PlanStatus::Paused;
+        }
+    }
+    None
 }
 
 /// The files as the user's own grants show them.
@@ -269,14 +297,16 @@ fn users_view(Run { project, workplace, .. }: &Run) -> View {
 
 /// The ending of a plan that the checks refused.
 fn refused(plan: &Plan, problems: &[Problem]) -> Finished {
-    let (status, reason) = skipped(&SkipCause::PlanRefused);
-    let task = TaskReport { status, reason, ..TaskReport::default() };
+    let (status, reason, skip_cause) = skipped(&Skip::PlanRefused);
+    let task = TaskReport { status, reason, skip_cause, ..TaskReport::default() };
     let first = problems.iter().find(|problem| problem.is_error());
     Finished {
         status: PlanStatus::Aborted,
         reason: first.map(|first| format!("{}: {}", first.code, first.message)),
         tasks: plan.ids().map(|id| (id.to_owned(), task.clone())).collect(),
         reporting_errors: Vec::new(),
+        usage: Default::default(),
+        aborted_by: None,
         stop: None,
     }
 }

@@ -115,7 +115,8 @@ impl Port for RunPort {
 
     fn load(&self, stored: Stored) -> Result<Value, Stop> {
         let run = self.job.run();
-        let history = run.history.as_ref().ok_or_else(|| Stop::bug("a new run has a recording"))?;
+        let history =
+            self.job.plan.history().ok_or_else(|| Stop::bug("a new run has a recording"))?;
         run.record.or_pause(history.blobs.load(&stored))
     }
 
@@ -169,7 +170,7 @@ impl Port for RunPort {
 
     async fn ask(&self, Asking { question, digest, approval }: Asking) -> Result<String, Stop> {
         let run = self.job.run();
-        let by_flag = run.history.as_ref().and_then(|history| history.answer(digest));
+        let by_flag = self.job.plan.history().and_then(|history| history.answer(digest));
         let by_flag = by_flag.map(|answer| into_text(run.record.portable.decode(answer.into())));
         let answer = match approval.filter(|_| run.flags.authority.yes).or(by_flag) {
             None if run.observer.is_present() => {

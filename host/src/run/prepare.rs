@@ -12,9 +12,8 @@ use super::item::Item;
 use super::job::Job;
 use super::resolve::{Resolver, Unresolved};
 use crate::attempt::Rule;
-use crate::check::Granted;
+use crate::check::{Allowed, Granted};
 use crate::digest::Digest;
-use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::ids::InstancePath;
 use crate::journal::{InstanceStarted, Stored};
@@ -26,6 +25,8 @@ use crate::report;
 pub struct Prepared {
     /// Why a ref has no value. The skill cannot run then, and only the task's policy is asked.
     pub unresolved: Option<String>,
+    /// Its `when` is false, so nothing else is resolved.
+    pub is_ruled_out: bool,
     /// JSON.
     pub inputs: Arc<String>,
     pub rules: Vec<Rule>,
@@ -35,14 +36,14 @@ pub struct Prepared {
     pub watched: Vec<String>,
     /// For each attempt's report.
     pub concerns: Vec<String>,
-    /// The task's `allow`, if that holds refs.
-    pub allow: Option<Arc<[Grant]>>,
+    /// Those that hold refs.
+    pub allowed: Allowed,
 }
 
 impl Prepared {
     /// What the plugin may do for this instance.
     pub fn narrow(&self, granted: &Granted) -> Granted {
-        granted.clone().within(self.allow.as_ref())
+        granted.clone().within(&self.allowed)
     }
 }
 
@@ -60,22 +61,27 @@ pub async fn prepare(
     expansion: &Expansion,
     item: &Item,
 ) -> Result<(Prepared, InstanceStarted), Stop> {
-    let resolved = match expansion.unresolved.clone() {
-        Some(why) => Err(Unresolved::Ref(why)),
-        None => resolve(Resolver { job, path, item: Some(item) }, &expansion.shared_inputs).await,
-    };
     let (task, portable) = (job.task(), &job.run().record.portable);
-    let (prepared, inputs, validators) = match resolved {
-        Ok(Resolved { prepared, inputs, validators }) => (prepared, Some(inputs), Some(validators)),
-        Err(Unresolved::Stop(stop)) => return Err(stop),
-        Err(Unresolved::Ref(why)) => {
-            let (inputs, policies) = (Arc::new("{}".into()), vec![task.on_fail.config.outline().0]);
-            (
-                Prepared { unresolved: Some(why), inputs, policies, ..Prepared::default() },
-                None,
-                None,
-            )
+    let resolver = Resolver { job, path, item: Some(item) };
+    let resolved = async {
+        expansion.unresolved.clone().map_or(Ok(()), |why| Err(Unresolved::Ref(why)))?;
+        match task.condition_for_instance() {
+            _ if expansion.is_ruled_out => Ok(None),
+            Some(condition) if !resolver.holds(condition).await? => Ok(None),
+            _ => resolve(resolver, &expansion.shared_inputs).await.map(Some),
         }
+    };
+    let bare = || {
+        let (inputs, policies) = (Arc::new("{}".into()), vec![task.on_fail.config.outline().0]);
+        Prepared { inputs, policies, ..Prepared::default() }
+    };
+    let (prepared, inputs, validators) = match resolved.await {
+        Ok(Some(Resolved { prepared, inputs, validators })) => {
+            (prepared, Some(inputs), Some(validators))
+        }
+        Ok(None) => (Prepared { is_ruled_out: true, ..bare() }, None, None),
+        Err(Unresolved::Ref(why)) => (Prepared { unresolved: Some(why), ..bare() }, None, None),
+        Err(Unresolved::Stop(stop)) => return Err(stop),
     };
 
     let validator_names: Vec<_> = task.rules.iter().map(|it| &it.validator.plugin.name).collect();
@@ -83,6 +89,10 @@ pub async fn prepare(
     let policies = inputs.as_ref().map(|_| &prepared.policies);
     let digest = |value| Digest::of(portable.fingerprint(value));
     let encode = |entry: &String| into_text(portable.encode(entry.as_str().into()));
+    let work = match &task.body {
+        Some(body) => json!([body.digest, job.plugins().tiers()]),
+        None => json!(job.plugins().tier),
+    };
     let started = InstanceStarted {
         scope: job.plan.scope(),
         key: path.key.clone(),
@@ -90,12 +100,13 @@ pub async fn prepare(
         index: path.name.index,
         at: report::now(),
         plugins: Arc::clone(&job.plugins().versions),
-        settings: digest(json!([validator_names, validators, job.plugins().tier])),
+        settings: digest(json!([validator_names, validators, work])),
         handling: digest(json!([policy_names, policies, task.retries])),
         watched: None,
         watches: prepared.watched.iter().map(encode).collect(),
         inputs,
         reused_from: None,
+        keeps_rounds: false,
     };
     Ok((prepared, started))
 }
@@ -114,8 +125,9 @@ async fn resolve(resolver: Resolver<'_>, shared: &SharedInputs) -> Result<Resolv
     let inputs = resolver.inputs(shared).await?;
     let mut prepared =
         Prepared { inputs: inputs.json, concerns: inputs.concerns, ..Prepared::default() };
+    prepared.allowed.extend(resolver.job.plan.body().iter().flat_map(|(it, _)| it.allowed.clone()));
     if !task.allow_refs.is_empty() {
-        prepared.allow = Some(Box::pin(allow::resolve(&resolver)).await?);
+        prepared.allowed.push(Box::pin(allow::resolve(&resolver)).await?);
     }
     let mut validators = Vec::new();
     for (position, rule) in task.rules.iter().enumerate() {
@@ -134,7 +146,8 @@ async fn resolve(resolver: Resolver<'_>, shared: &SharedInputs) -> Result<Resolv
     for policy in task.policies() {
         prepared.policies.push(resolver.template(&policy.config).await?);
     }
-    if let Some(entries) = &task.watched {
+    // The tasks within a group watch for themselves, unless it is reused as a whole.
+    if let Some(entries) = task.watched.as_ref().filter(|_| !task.is_taken_apart()) {
         prepared.watched = watch::entries(&resolver.template(entries).await?);
         resolver.job.run().gathered.used_files.watch(&prepared.watched);
     }

@@ -13,9 +13,8 @@ use super::prepare::Prepared;
 use super::workplace::Workplace;
 use crate::attempt::{First, Output, Request, Rule};
 use crate::capability::{Context, Trace};
-use crate::check::{Granted, Inheritance};
+use crate::check::{Allowed, Granted, Inheritance};
 use crate::digest::Digest;
-use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::history::{History, PastInstance};
 use crate::ids::{InstancePath, RuleId};
@@ -43,7 +42,9 @@ struct Passed {
     inputs: Arc<String>,
     output: String,
     /// It only narrows.
-    allow: Option<Arc<[Grant]>>,
+    allowed: Allowed,
+    /// The outermost skill that it ran within, if any.
+    within: Option<String>,
 }
 
 struct Pending {
@@ -74,9 +75,20 @@ impl Rechecks {
             passed(job, &context.instance, prepared, verdicts, output)
                 .map(|(rule, passed)| (prepared.narrow(&job.plugins().validators[rule]), passed)),
         );
-        let caller = Inheritance {
-            grants: prepared.narrow(&job.plugins().skill).grants,
-            tier: context.tier.clone(),
+        // A plugin's child task gets no more than that plugin has.
+        let caller = |Passed { within, .. }: &Passed| {
+            let mut skills = job.plugins().skills().into_iter();
+            let named = || skills.find(|skill| Some(&skill.plugin.name) == within.as_ref());
+            let inherited = |skill| Inheritance {
+                grants: prepared.narrow(skill).grants,
+                tier: context.tier.clone(),
+            };
+            job.plugins()
+                .skill
+                .as_ref()
+                .or_else(named)
+                .map(inherited)
+                .or(job.plan.inheritance().cloned())
         };
         for recorded in child_rules(&workplace) {
             let passed = serde_json::from_value::<Passed>(workplace.host.portable.decode(recorded));
@@ -89,7 +101,7 @@ impl Rechecks {
                 )
             })?;
             all.push((
-                Granted::new(plugin, project, Some(&caller)).within(passed.allow.as_ref()),
+                Granted::new(plugin, project, caller(&passed).as_ref()).within(&passed.allowed),
                 passed,
             ));
         }
@@ -227,8 +239,8 @@ fn passed(
             verdict.result == Verdict::Pass
                 && job.task().rules[*position].recheck.unwrap_or(by_default)
         });
-    let fixed =
-        || Some(job.task().allow.as_ref()?.iter().flat_map(|grant| grant.parse()).collect());
+    let skills = job.plan.callers().filter_map(|caller| caller.job.plugins().skill.as_ref());
+    let within = skills.last().map(|skill| &skill.plugin.name);
     judged.map(move |(position, (rule, _))| {
         let passed = Passed {
             instance: path.to_string(),
@@ -237,7 +249,8 @@ fn passed(
             baseline: rule.baseline.clone(),
             inputs: Arc::clone(&prepared.inputs),
             output: output.text.clone(),
-            allow: prepared.allow.clone().or_else(fixed),
+            allowed: [&job.plugins().allowed[..], &prepared.allowed].concat(),
+            within: within.cloned(),
         };
         (position, passed)
     })

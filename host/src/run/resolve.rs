@@ -8,9 +8,10 @@ use serde_json::{Map, Value};
 use super::helper;
 use super::item::Item;
 use super::job::Job;
+use super::scope::Scope;
 use crate::halt::Stop;
 use crate::ids::InstancePath;
-use crate::plan::{Operand, Output, Part, Path, Ref, Root, Template, kind_of};
+use crate::plan::{Operand, Part, Ref, Template, kind_of};
 use crate::yaml::Spellings;
 
 #[derive(Debug)]
@@ -38,21 +39,19 @@ pub struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    /// Of the task's `field`, which the plan gives as `template`.
-    pub fn spellings(&self, template: &Template, field: &[&str]) -> Spellings {
-        let task = self.job.plan.plan.spellings.at(&self.job.task().place);
-        let own = field.iter().fold(task, |within, name| within.field(name));
-        template.spellings(own, &|path| self.path_spellings(path))
+    pub fn scope(&self) -> Scope<'_> {
+        Scope { job: self.job, item: self.item }
     }
 
-    fn path_spellings(&self, Path { root, fields }: &Path) -> Spellings {
-        let running = &self.job.plan;
-        match (root, self.item) {
-            (Root::Task(task), _) => running.task_spellings(*task, fields),
-            (Root::Item, Some(item)) => item.spellings.follow(fields).clone(),
-            (Root::Inputs, _) => running.plan.input_spellings.follow(fields).clone(),
-            _ => Spellings::None,
-        }
+    /// Of the task's `field`, which the plan gives as `template`.
+    pub fn spellings(&self, template: &Template, field: &[&str]) -> Spellings {
+        let task = self.job.plan.plan.spellings_at(&self.job.task().place);
+        self.spellings_with(template, field.iter().fold(task, |within, name| within.field(name)))
+    }
+
+    /// `own` are those of the template's text.
+    pub fn spellings_with(&self, template: &Template, own: &Spellings) -> Spellings {
+        template.spellings(own, &|path| self.scope().read(path).unwrap_or_default().1)
     }
 
     pub async fn template(&self, template: &Template) -> Result<Value, Unresolved> {
@@ -76,6 +75,16 @@ impl Resolver<'_> {
                 }
                 list.into()
             }
+            Template::Words(words) => {
+                let mut list = Vec::with_capacity(words.len());
+                for word in words {
+                    match word {
+                        Template::Ref(whole) => list.extend(self.words(whole).await?),
+                        other => list.push(Box::pin(self.template(other)).await?),
+                    }
+                }
+                list.into()
+            }
             Template::Mapping(fields) => {
                 let mut mapping = Map::with_capacity(fields.len());
                 for (key, field) in fields {
@@ -88,14 +97,39 @@ impl Resolver<'_> {
 
     /// For a ref within text, and for a bundle's key. A number is as it was written.
     pub async fn scalar(&self, found: &Ref) -> Result<String, Unresolved> {
-        match self.value(found).await? {
+        self.text(found, self.value(found).await?, || self.ref_spellings(found))
+    }
+
+    /// For a ref that stands alone in a command.
+    async fn words(&self, found: &Ref) -> Result<Vec<Value>, Unresolved> {
+        let (value, spellings) = (self.value(found).await?, self.ref_spellings(found));
+        let Value::Array(items) = value else {
+            return Ok(vec![self.text(found, value, || spellings)?.into()]);
+        };
+        let word =
+            |(at, item)| self.text(found, item, || spellings.index(at).clone()).map(Into::into);
+        items.into_iter().enumerate().map(word).collect()
+    }
+
+    fn ref_spellings(&self, found: &Ref) -> Spellings {
+        found.spellings(&|path| self.scope().read(path).unwrap_or_default().1)
+    }
+
+    fn text(
+        &self,
+        found: &Ref,
+        value: Value,
+        spellings: impl FnOnce() -> Spellings,
+    ) -> Result<String, Unresolved> {
+        match value {
             Value::String(text) => Ok(text),
-            scalar @ (Value::Bool(_) | Value::Number(_)) => {
-                Ok(match found.spellings(&|path| self.path_spellings(path)) {
-                    Spellings::Scalar(respelled) => respelled.written,
-                    _ => scalar.to_string(),
-                })
+            Value::Null if found.as_path().is_some_and(|it| self.scope().may_be_absent(it)) => {
+                Ok(String::new())
             }
+            scalar @ (Value::Bool(_) | Value::Number(_)) => Ok(match spellings() {
+                Spellings::Scalar(respelled) => respelled.written,
+                _ => scalar.to_string(),
+            }),
             other => Err(unresolved(
                 found,
                 format_args!(
@@ -121,27 +155,9 @@ impl Resolver<'_> {
     }
 
     fn operand(&self, operand: &Operand) -> Result<Cow<'_, Value>, String> {
-        let running = &self.job.plan;
-        let text = |text: &str| Ok(Cow::Owned(text.into()));
-        let Path { root, fields } = match operand {
-            Operand::Text(literal) => return text(literal),
-            Operand::Path(path) => path,
-        };
-        match (root, &fields[..]) {
-            (Root::Workspace, _) => text(&running.run.record.workspace.path().to_string_lossy()),
-            (Root::ProjectRoot, _) => {
-                text(&self.job.workplace().host.tree.root().to_string_lossy())
-            }
-            (Root::Task(task), _) => running.read_task(*task, fields),
-            (Root::Item, _) => {
-                let item = self.item.and_then(|item| item.value.as_ref());
-                Output::follow(item.ok_or("there is no item")?, fields).map(Cow::Borrowed)
-            }
-            (Root::Inputs, []) => Ok(Cow::Owned(running.plan.inputs.clone().into())),
-            (Root::Inputs, [name, rest @ ..]) => {
-                Output::follow(running.plan.inputs.get(name).ok_or("there is no such input")?, rest)
-                    .map(Cow::Borrowed)
-            }
+        match operand {
+            Operand::Text(literal) => Ok(Cow::Owned(literal.as_str().into())),
+            Operand::Path(path) => Ok(self.scope().read(path)?.0),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 
@@ -10,10 +11,10 @@ use crate::attempt;
 use crate::event::Event;
 use crate::halt::Stop;
 use crate::history::{History, PastAttempt, PastInstance};
-use crate::ids::InstancePath;
+use crate::ids::{InstancePath, Skip, SkipCause};
 use crate::journal::{Entry, InstanceEnded, InstanceStarted, LandedFiles, Line, read_json};
 use crate::json::into_text;
-use crate::plan::Output;
+use crate::plan::{BodyKind, Output};
 use crate::report::{self, Decision, InstanceReport, Status};
 use crate::workspace::{Written, layout};
 
@@ -21,6 +22,8 @@ use crate::workspace::{Written, layout};
 #[derive(Default)]
 pub struct Ended {
     pub line: Option<Line>,
+    /// The line of its ending.
+    pub ended_on: Line,
     pub report: InstanceReport,
     pub output: Option<Arc<Output>>,
     pub files: Option<Box<[Written; 2]>>,
@@ -30,6 +33,12 @@ pub struct Ended {
     pub may_have_changed_things: bool,
     /// Why it is still pending.
     pub stop: Option<Stop>,
+}
+
+impl Ended {
+    pub fn is_ruled_out(&self) -> bool {
+        self.report.skip_cause == Some(SkipCause::Condition)
+    }
 }
 
 pub struct Results<'a> {
@@ -115,6 +124,12 @@ impl<'a> Results<'a> {
         Ok(())
     }
 
+    pub fn skip(&mut self, skip: &Skip) -> Result<(), Stop> {
+        let reason = self.job.run().record.portable.presentable(skip.to_string());
+        let ending = self.ending(Status::Skipped, Some(reason))?;
+        self.record_ending(InstanceEnded { skip_cause: Some(skip.cause()), ..ending })
+    }
+
     /// As of now, and with no output.
     pub fn ending(&self, status: Status, reason: Option<String>) -> Result<InstanceEnded, Stop> {
         let (instance, at) = (self.line()?, report::now());
@@ -125,6 +140,7 @@ impl<'a> Results<'a> {
             at,
             status,
             reason,
+            skip_cause: None,
             output: None,
             parsed: None,
             files: None,
@@ -136,7 +152,7 @@ impl<'a> Results<'a> {
     pub fn record_ending(&mut self, ending: InstanceEnded) -> Result<(), Stop> {
         let record = &self.job.run().record;
         let ending = InstanceEnded { files: self.file_paths(), ..ending };
-        record.append(&Entry::InstanceEnded(ending.clone()))?;
+        self.ended.ended_on = record.append(&Entry::InstanceEnded(ending.clone()))?;
         record.flush()?;
         self.take_ending(&ending);
         Ok(())
@@ -150,8 +166,9 @@ impl<'a> Results<'a> {
     pub fn adopt_start(&mut self, history: &History, past: &PastInstance) {
         let effects = history.footprint(past).effects;
         let ended = &mut self.ended;
-        ended.may_have_changed_things =
-            effects.iter().any(|(_, it)| it.request.kind.may_change_things());
+        ended.ended_on = past.ended_on;
+        ended.may_have_changed_things = !past.rounds.is_empty()
+            || effects.iter().any(|(_, it)| it.request.kind.may_change_things());
         ended.report.started_at = Some(past.started.at);
         ended.report.reused_from = past.started.reused_from.as_deref().map(Into::into);
     }
@@ -204,6 +221,9 @@ impl<'a> Results<'a> {
             reason: report.reason.clone(),
         });
         report.attempts.shrink_to_fit();
+        if report.reused_from.is_some() && self.job.plan.body().is_some() {
+            self.job.run().gathered.reused_within.fetch_add(1, Ordering::Relaxed);
+        }
         self.ended
     }
 
@@ -211,6 +231,7 @@ impl<'a> Results<'a> {
         let report = &mut self.ended.report;
         (report.status, report.finished_at) = (ending.status, Some(ending.at));
         report.reason.clone_from(&ending.reason);
+        report.skip_cause = ending.skip_cause();
         report.changes.clone_from(&ending.changes);
         self.ended.is_by_user = ending.is_by_user();
     }
@@ -218,7 +239,7 @@ impl<'a> Results<'a> {
     fn abort_if(&mut self, aborts: bool) {
         self.ended.aborts = aborts;
         if aborts {
-            self.job.plan.abort.cancel();
+            self.job.abort.cancel();
         }
     }
 
@@ -232,6 +253,10 @@ impl<'a> Results<'a> {
         let files = record.workspace.write_outputs(artefact.clone(), text, &folder, output.value());
         self.ended.files = Some(record.or_pause(files)?.into());
         self.ended.output = Some(output.into());
+        let around = self.job.plan.caller.as_ref().and_then(|it| it.job.task().body.as_ref());
+        if around.is_some_and(|body| body.kind == BodyKind::Repeated) {
+            _ = self.job.plan.results[self.job.index].text.set(text.to_owned());
+        }
         self.ended.report.artefact_path = Some(artefact);
         Ok(())
     }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Context;
+
 use super::instance::LiveInstance;
 use crate::attempt::Produced;
 use crate::capability::View;
@@ -33,10 +35,10 @@ struct Reading {
 
 /// Journals the changes, and gives what the attempt has come to.
 pub async fn review(live: &mut LiveInstance<'_>, produced: Produced) -> Result<Event, Stop> {
-    let (record, view, workplace) =
-        (&live.job.run().record, skills_view(live), live.job.workplace());
+    let (record, views, workplace) =
+        (&live.job.run().record, skills_views(live), live.job.workplace());
     let (tree, workspace) = (&workplace.host.tree, Arc::clone(&record.workspace));
-    let mut errors = match tree.with(move |place| read(place, &view, &workspace)).await {
+    let mut errors = match tree.with(move |place| read(place, &views, &workspace)).await {
         Ok(Reading { mut changes, faults, ignored }) => {
             for commit in &mut changes.summary.commits {
                 commit.subject = record.portable.presentable(std::mem::take(&mut commit.subject));
@@ -83,17 +85,20 @@ pub async fn review(live: &mut LiveInstance<'_>, produced: Produced) -> Result<E
     })
 }
 
-/// The copy, as the instance's skill may use it.
-pub fn skills_view(live: &LiveInstance<'_>) -> View {
-    let (Granted { plugin, grants }, host) =
-        (live.prepared.narrow(&live.job.plugins().skill), &live.job.workplace().host);
-    View::without_scratch(host, host.tree.grants(grants.permissions()), None, &plugin.limits)
+/// The copy, as the instance's skill may use it, or as each skill within it may.
+pub fn skills_views(live: &LiveInstance<'_>) -> Vec<View> {
+    let host = &live.job.workplace().host;
+    let view = |skill| {
+        let Granted { plugin, grants } = live.prepared.narrow(skill);
+        View::without_scratch(host, host.tree.grants(grants.permissions()), None, &plugin.limits)
+    };
+    live.job.plugins().skills().into_iter().map(view).collect()
 }
 
-fn read(place: &Place, view: &View, workspace: &Workspace) -> anyhow::Result<Reading> {
+fn read(place: &Place, views: &[View], workspace: &Workspace) -> anyhow::Result<Reading> {
     let copy = place.own_copy()?;
     let mut changes = changes::read(copy)?;
-    let mut faults = faults(place, view, &changes)?;
+    let mut faults = faults(place, views, &changes)?;
     if !faults.strays.is_empty() {
         changes::discard(copy, &changes, &faults.strays)?;
         changes = changes::read(copy)?;
@@ -103,12 +108,17 @@ fn read(place: &Place, view: &View, workspace: &Workspace) -> anyhow::Result<Rea
     Ok(Reading { changes, faults, ignored: copy.changed_ignored()? })
 }
 
-pub fn faults(place: &Place, view: &View, changes: &Changes) -> anyhow::Result<Faults> {
+/// A change must be within one of `views`.
+pub fn faults(place: &Place, views: &[View], changes: &Changes) -> anyhow::Result<Faults> {
     let (top, mut faults) = (place.own_copy()?.seen_at(), Faults::default());
     for (path, is_new) in changes::touched(&place.folder().store, changes)? {
-        match view.may_change(&top.join(&path)) {
+        let file = top.join(&path);
+        let verdict = views.iter().map(|view| view.may_change(&file)).reduce(Result::or);
+        match verdict.context("its task has no skill")? {
             Ok(()) => {}
-            Err(_) if is_new && !view.is_protected(&top.join(&path)) => faults.strays.push(path),
+            Err(_) if is_new && !views.iter().any(|view| view.is_protected(&file)) => {
+                faults.strays.push(path)
+            }
             Err(denial) => faults.errors.push(format!(
                 "it changed {}, which it may not ({}); undo that change",
                 path.display(),

@@ -4,20 +4,17 @@ use super::expand::Expansion;
 use super::instance::LiveInstance;
 use super::prepare::prepare;
 use super::results::Results;
-use super::state::{Mode, Run};
-use super::{accept, isolation, replay};
+use super::reuse::{copy, note_watched_files, rounds_of, try_reuse};
+use super::state::Mode;
+use super::{accept, isolation, recheck, replay};
 use crate::event::Event;
 use crate::halt::{PauseReason, Stop};
 use crate::history::{History, PastInstance};
-use crate::ids::SkipCause;
+use crate::ids::Skip;
 use crate::instance;
 use crate::journal::{InstanceEnded, InstanceStarted, Line};
-use crate::recover::copy::Copier;
 use crate::recover::resume::{self, Resumed};
-use crate::recover::reuse::{self, Reused};
-use crate::recover::{Artefacts, Finding, Present, watch};
-use crate::report::Status;
-use crate::workspace::layout;
+use crate::recover::{Present, reuse};
 
 /// Afterwards the instance has ended on a recorded result, or asks for an attempt.
 pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<(), Stop> {
@@ -31,45 +28,40 @@ pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<
     if let Some(history) = run.history.as_ref().filter(|_| run.is_replay()) {
         return Box::pin(replay::replay(live, history, &started)).await;
     }
+    let earlier =
+        job.plan.history().and_then(|it| Some((it, it.instance(started.scope, &started.key)?)));
+    // In a forecast, `${run}` is not yet what it will be.
+    if live.prepared.is_ruled_out && !(run.mode == Mode::Forecast && job.is_final()) {
+        return rule_out(live, earlier, started);
+    }
 
-    let is_top = path.plan.is_none();
-    let is_skipped = is_top && path.name.is_among(&run.flags.skip);
-    let mut may_reuse = is_top;
-    if let Some(history) = &run.history
-        && let Some(past) = history.instance(started.scope, &started.key)
-    {
-        let now =
-            Present { path: &path, started: &started, task: job.task(), plugins: job.plugins() };
-        live.isolation.kept =
-            past.kept_changes().filter(|_| job.is_isolated()).cloned().map(Box::new);
-        let newer = job.plan.ran_since(job.index, past.line);
-        let resumed = resume::decide(run.recovery(), (history, past), now, &run.flags, newer);
-        match Box::pin(resumed).await {
-            Resumed::Stands(ending) => return stand(&mut live.results, history, past, ending),
-            Resumed::Accepted(attempt, ended) => {
-                return Box::pin(accept::accept(live, (history, past), attempt, ended)).await;
-            }
-            Resumed::GoesOn => match Box::pin(isolation::take_over(live, history, past)).await? {
-                Ok(()) => return Box::pin(go_on(live, history, past)).await,
-                Err(why) => {
-                    may_reuse = false;
-                    run.observer.observe(Event::RunsAgain { instance: path.to_string(), why });
-                }
-            },
-            Resumed::RunsAgain { .. } if is_skipped => {}
-            Resumed::RunsAgain { why, may_reuse: may } => {
-                may_reuse &= may;
-                run.observer.observe(Event::RunsAgain { instance: path.to_string(), why });
-            }
+    // What runs in a copy is reused with all else that did, or not at all.
+    let is_in_copy = job.plan.callers().any(|caller| caller.job.task().is_isolated);
+    let mut reused = run.reused.as_ref().filter(|_| path.is_declared() && !is_in_copy);
+    let is_taken_apart = job.task().is_taken_apart() && !job.is_final();
+    let is_redone = earlier.is_some_and(|(_, past)| past.outdated.is_some());
+    if let Some(reused) = reused.take_if(|_| is_taken_apart).filter(|_| !is_redone) {
+        live.rounds.reused = rounds_of(job, reused, expansion, &started);
+    }
+    let is_skipped = path.is_among(&run.flags.skip);
+    if let Some((history, past)) = earlier.filter(|(_, past)| !past.is_ruled_out()) {
+        let Some(Afresh { why, may_reuse }) =
+            Box::pin(take_up(live, (history, past), &mut started)).await?
+        else {
+            return Ok(());
+        };
+        reused.take_if(|_| !may_reuse);
+        if !is_skipped {
+            run.observer.observe(Event::RunsAgain { instance: path.to_string(), why });
         }
     }
     if is_skipped {
         live.results.begin(started)?;
-        return live.results.end_as(Status::Skipped, SkipCause::User.to_string(), false);
+        return live.results.skip(&Skip::User);
     }
 
     let watched = note_watched_files(live, &mut started);
-    if let Some(reused) = run.reused.as_ref().filter(|_| may_reuse) {
+    if let Some(reused) = reused {
         Box::pin(try_reuse(live, reused, expansion, &started, watched)).await?;
         if live.results.has_ended() {
             return Ok(());
@@ -77,6 +69,72 @@ pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<
     }
     live.results.begin(started)?;
     live.tell(instance::Event::Start).await
+}
+
+/// Why a recorded instance begins again, and whether another run's result could serve instead.
+struct Afresh {
+    why: String,
+    may_reuse: bool,
+}
+
+/// Ends the instance as it did, or goes on with it, unless it must begin afresh.
+async fn take_up<'a>(
+    live: &mut LiveInstance<'a>,
+    (history, past): (&History, &'a PastInstance),
+    started: &mut InstanceStarted,
+) -> Result<Option<Afresh>, Stop> {
+    let (job, run, path) = (live.job, live.job.run(), live.results.path.clone());
+    let now = Present { path: &path, started, task: job.task(), plugins: job.plugins() };
+    live.isolation.kept = past.kept_changes().filter(|_| job.is_isolated()).cloned().map(Box::new);
+    let is_earlier = run.history.as_ref().is_some_and(|launch| past.line <= launch.end.lines);
+    let since = (job.plan.ran_since(job.index, past.line), is_earlier);
+    match resume::decide(run.recovery(), (history, past), now, &run.flags, since).await {
+        Resumed::Stands(ending) => stand(&mut live.results, history, past, ending)?,
+        Resumed::Accepted(attempt, ended) => {
+            accept::accept(live, (history, past), attempt, ended).await?
+        }
+        Resumed::GoesOn => match isolation::take_over(live, history, past).await? {
+            Ok(()) => go_on(live, history, past).await?,
+            Err(why) => return Ok(Some(Afresh { why, may_reuse: false })),
+        },
+        Resumed::RunsAgain { why, may_reuse, keeps_rounds } => {
+            started.keeps_rounds = keeps_rounds;
+            if keeps_rounds {
+                keep_rounds(live, history, past)?;
+            }
+            return Ok(Some(Afresh { why, may_reuse }));
+        }
+    }
+    Ok(None)
+}
+
+fn keep_rounds(
+    live: &mut LiveInstance<'_>,
+    history: &History,
+    past: &PastInstance,
+) -> Result<(), Stop> {
+    live.rounds.list.clone_from(&past.rounds);
+    if live.isolation.kept.is_some() {
+        live.isolation.kept_rules = recheck::recorded_child_rules(live.job, history, past)?;
+    }
+    Ok(())
+}
+
+/// One that was ruled out before writes nothing, so that a resume has not run it.
+fn rule_out(
+    live: &mut LiveInstance<'_>,
+    earlier: Option<(&History, &PastInstance)>,
+    started: InstanceStarted,
+) -> Result<(), Stop> {
+    let skip = Skip::Condition(live.job.task().when.iter().map(ToString::to_string).collect());
+    let is_same = |it: &&InstanceEnded| it.is_ruled_out() && it.reason == Some(skip.to_string());
+    if let Some((history, past)) = earlier
+        && let Some(ending) = past.ended.as_ref().filter(is_same)
+    {
+        return stand(&mut live.results, history, past, ending);
+    }
+    live.results.begin(started)?;
+    live.results.skip(&skip)
 }
 
 fn stand(
@@ -102,6 +160,8 @@ async fn go_on<'a>(
 ) -> Result<(), Stop> {
     live.results.ended.line = Some(past.line);
     live.results.adopt_start(history, past);
+    keep_rounds(live, history, past)?;
+    live.rounds.attempt = past.attempts.iter().rfind(|it| it.has_round).map(|it| it.line);
     for attempt in &past.attempts {
         // One that ended the instance without that being recorded is gone through again.
         if attempt.ended.as_ref().is_some_and(|ended| ended.next.is_some()) {
@@ -111,57 +171,6 @@ async fn go_on<'a>(
         }
     }
     live.tell(instance::Event::Start).await
-}
-
-/// Fails with why the files under the task's `reuse` cannot vouch for anything.
-fn note_watched_files(
-    live: &mut LiveInstance<'_>,
-    started: &mut InstanceStarted,
-) -> Result<(), String> {
-    let (job, prepared) = (live.job, &mut live.prepared);
-    if job.task().watched.is_none() || prepared.unresolved.is_some() {
-        return Ok(());
-    }
-    let view = job.run().recovery().view(&job.plugins().skill);
-    let digest = watch::digest(&job.run().record.portable, &view, &prepared.watched);
-    let concern = |why: &String| prepared.concerns.push(format!("{why}, so it cannot be reused"));
-    started.watched = Some(digest.inspect_err(concern)?);
-    Ok(())
-}
-
-/// Ends the instance if the other run's result can stand, or if this is only a forecast.
-async fn try_reuse(
-    live: &mut LiveInstance<'_>,
-    reused: &Reused,
-    expansion: &Expansion,
-    started: &InstanceStarted,
-    watched: Result<(), String>,
-) -> Result<(), Stop> {
-    let (job, path) = (live.job, live.results.path.clone());
-    let (run, counterpart) = (job.run(), reused.counterpart(started, |key| expansion.has_key(key)));
-    let now = Present { path: &path, started, task: job.task(), plugins: job.plugins() };
-    let why = match (counterpart, watched) {
-        (None, _) => "the earlier run has no such instance".to_owned(),
-        (Some(_), Err(why)) => why,
-        (Some(past), Ok(())) => match reuse::decide(run.recovery(), (&reused.history, past), now)
-            .await?
-        {
-            Ok(artefacts) => {
-                return copy(run, &mut live.results, (reused, past), started.clone(), artefacts);
-            }
-            Err(why) => why,
-        },
-    };
-    if run.mode == Mode::Forecast {
-        // In the order of the plan, and then of the list.
-        let line = (job.index as Line) << 32 | path.name.index.unwrap_or(0) as Line;
-        run.find(Finding { line, ..Finding::runs(&path.to_string(), &why) });
-        let report = &mut live.results.ended.report;
-        (report.status, report.reason) = (Status::Blocked, Some(why));
-    } else if counterpart.is_some() {
-        run.observer.observe(Event::RunsAgain { instance: path.to_string(), why });
-    }
-    Ok(())
 }
 
 /// For a task that `--only` leaves out: its earlier result counts as it stands.
@@ -189,32 +198,4 @@ fn carry_over(live: &mut LiveInstance<'_>, line: Line) -> Result<(), Stop> {
         }
         None => stand(&mut live.results, history, past, ending),
     }
-}
-
-/// Takes a completed instance from the run that is reused, with its whole record.
-fn copy(
-    run: &Run,
-    results: &mut Results<'_>,
-    (from, past): (&Reused, &PastInstance),
-    now: InstanceStarted,
-    artefacts: Artefacts,
-) -> Result<(), Stop> {
-    let ending = past.ended.as_ref().ok_or_else(|| Stop::bug("a reused instance has not ended"))?;
-    for (path, content) in artefacts {
-        run.claims.inherit(path.clone(), &now.task);
-        run.record.or_pause(run.record.workspace.place(path, &content))?;
-    }
-    let (was_in, folder) =
-        (ending.files.iter().find_map(|[_, it]| it.parent()), layout::folder(&results.path));
-    let copier =
-        Copier { record: &run.record, from, moved: was_in.map(|old| (old, folder.as_path())) };
-    let (at, watched) = (past.started.at, past.started.watched);
-    let started = InstanceStarted { at, watched, reused_from: Some(from.path.clone()), ..now };
-    let line = copier.instance_without_ending(past, started)?;
-    results.ended.line = Some(line);
-    results.adopt(&from.history, past, ending)?;
-    let report = &mut results.ended.report;
-    report.attempts.iter_mut().for_each(|attempt| copier.relocate(&mut attempt.notes));
-    report.reused_from = Some(from.path.as_path().into());
-    results.record_ending(copier.ending(ending, line)?)
 }

@@ -1,6 +1,7 @@
 //! The first lines of a launch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -9,10 +10,10 @@ use crate::capability::View;
 use crate::event::Event;
 use crate::halt::Stop;
 use crate::journal::{self, Answered, Entry, Started};
-use crate::paths;
 use crate::plan::Plan;
 use crate::project::Machine;
 use crate::recover::edits;
+use crate::{ids, paths};
 
 /// Ends the landings that a kill interrupted. If the run's own copy `is_lost`, so is all that
 /// unfinished instances did there. Gives the lines that say so, which the history has taken.
@@ -53,7 +54,8 @@ pub fn amend(
     let edits = edits::compare(run.recovery(), view, history, &run.flags.redo).unwrap_or_default();
     edits.notices.into_iter().for_each(|notice| run.notice(notice));
     let mut entries = edits.entries;
-    for past in history.instances(None).filter(|it| history.name(it).is_among(&run.flags.redo)) {
+    for (_, past) in history.declared().iter().filter(|(it, _)| ids::is_among(it, &run.flags.redo))
+    {
         let why = "the user asked for that with --redo".to_owned();
         entries.push(Entry::Outdated { instance: past.line, why });
     }
@@ -86,6 +88,8 @@ pub fn record_start(
     };
     let mut flags = run.flags.clone();
     flags.inputs.values_mut().for_each(|input| *input = record.portable.encode(input.take()));
+    let sub_plan =
+        |(path, text): (&PathBuf, &Arc<str>)| Ok((path.clone(), record.store((**text).into())?));
     record.append(&Entry::Started(Box::new(Started {
         journal_version: journal::VERSION,
         planbox_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -95,6 +99,7 @@ pub fn record_start(
         project_root,
         plan_path: file.map(|file| paths::shorten(file, project).to_owned()),
         plan: record.store(text.into())?,
+        sub_plans: plan.sub_plan_texts.iter().map(sub_plan).collect::<Result<_, _>>()?,
         tasks: plan.ids().map(str::to_owned).collect(),
         flags,
     })))?;

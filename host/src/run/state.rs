@@ -1,7 +1,7 @@
 //! What the top plan and all child plans of one launch share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
@@ -10,6 +10,7 @@ use super::slots::Slots;
 use super::work_tree::WorkTree;
 use super::workplace::{Route, Workplace};
 use crate::event::{Event, Observer};
+use crate::halt::Stop;
 use crate::history::History;
 use crate::ids::InstancePath;
 use crate::journal::{Flags, Record};
@@ -59,12 +60,29 @@ pub struct Gathered {
     /// Those that found nobody to answer them.
     pub questions: Mutex<Vec<(Arc<InstancePath>, Question)>>,
     pub findings: Mutex<Vec<Finding>>,
+    /// How many instances within groups were taken from another run.
+    pub reused_within: AtomicUsize,
+    /// The last that [`Run::history_now`] gave, so that the next need only read on.
+    history: tokio::sync::Mutex<Option<Arc<History>>>,
 }
 
 impl Run {
     pub fn recovery(&self) -> Recovery<'_> {
         let (record, host, claims) = (&*self.record, &self.workplace.host, &self.claims);
         Recovery { record, host, plugins: &self.project.plugins, claims }
+    }
+
+    /// The journal with this launch's lines. A retry of a group goes on from it as a resume would.
+    pub async fn history_now(&self) -> Result<Arc<History>, Stop> {
+        let mut last = self.gathered.history.lock().await;
+        self.record.flush()?;
+        let (unused, path) =
+            (last.take().and_then(Arc::into_inner), self.record.workspace.path().to_owned());
+        let read = move || unused.map_or_else(|| History::load(&path), |it| it.follow(&path));
+        let history = tokio::task::spawn_blocking(read).await.map_err(Into::into).flatten();
+        let history =
+            self.record.or_pause(history.map_err(|it| std::io::Error::other(format!("{it:#}"))))?;
+        Ok(Arc::clone(last.insert(history.into())))
     }
 
     pub fn is_replay(&self) -> bool {

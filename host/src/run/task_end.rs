@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use super::audit::Files;
 use super::expand::Expansion;
+use super::item::Item;
 use super::results::Ended;
-use super::running_plan::{Latest, RunningPlan};
+use super::running_plan::RunningPlan;
+use super::task_result::{self, ItemResult, Latest, Results};
+use crate::backend::Usage;
 use crate::event::Event;
-use crate::ids::SkipCause;
+use crate::ids::{Skip, SkipCause};
 use crate::journal::{Entry, TaskEnded};
-use crate::plan::{Task, TaskIndex};
+use crate::plan::{Task, TaskIndex, Version};
 use crate::report::{Status, TaskReport};
 use crate::schedule::{Ending, Tally};
 
@@ -20,6 +23,8 @@ pub struct Progress {
     /// Once it has ended.
     pub report: TaskReport,
     pub files: Files,
+    /// Apart from what an earlier attempt at its group has reported.
+    pub usage: Usage,
 }
 
 impl Progress {
@@ -48,23 +53,33 @@ impl Progress {
         let (run, task) = (&running.run, &running.plan.tasks[index]);
         let (expansion, mut instances) =
             (self.expansion.take(), std::mem::take(&mut self.instances));
-        let fans_out =
-            task.foreach.is_some() && expansion.as_ref().is_some_and(|it| it.unresolved.is_none());
-        let (status, reason) = sum_up(running, index, ending, &instances, fans_out);
-        _ = running.results[index].latest.set(latest(running, task, &instances));
-        if ending == Ending::Completed && !(running.leaves_out(index) && status == Status::Skipped)
-        {
-            let outputs = instances.iter_mut().filter_map(|ended| ended.output.take());
-            _ = running.results[index].outputs.set(outputs.collect());
-        }
+        let list = expansion.as_deref().filter(|it| task.foreach.is_some() && it.has_list());
+        let fans_out = list.is_some();
+        let (status, reason, skip_cause) = sum_up(running, index, ending, &instances, fans_out);
         if status != Status::Pending {
-            for report in instances
-                .iter_mut()
-                .map(|it| &mut it.report)
-                .filter(|it| it.status == Status::Pending)
-            {
-                (report.status, report.reason) = skipped(&SkipCause::Aborted);
+            let reports = instances.iter_mut().map(|it| &mut it.report);
+            for report in reports.filter(|it| it.status == Status::Pending) {
+                (report.status, report.reason, report.skip_cause) = skipped(&Skip::Aborted);
             }
+        }
+        let reported_until = running.body().map_or(0, |(setting, _)| setting.reported_until);
+        let is_new = |it: &&Ended| it.line.is_some_and(|line| line > reported_until);
+        self.usage = instances.iter().filter(is_new).map(|it| it.report.usage()).sum();
+
+        let (result, is_left_out) = (&running.results[index], running.leaves_out(index));
+        let may_be_read = running.plan.version == Version::Two && !is_left_out;
+        let items = may_be_read.then(|| results(list, &instances));
+        let latest = latest(running, task, &instances);
+        _ = result.ending.set(task_result::Ending {
+            status,
+            reason: reason.clone(),
+            latest,
+            items,
+        });
+        if ending == Ending::Completed && !(is_left_out && status == Status::Skipped) {
+            _ = result
+                .outputs
+                .set(instances.iter_mut().filter_map(|it| it.output.take()).collect());
         }
 
         // A fault of the disk has paused the run, which is all that can be done about it.
@@ -77,6 +92,7 @@ impl Progress {
             task: task.id.clone(),
             status,
             reason: reason.clone(),
+            skip_cause,
             instances: instances.iter().map(|ended| ended.line).collect(),
         }));
         run.observer.observe(Event::TaskEnded {
@@ -90,6 +106,7 @@ impl Progress {
         self.report = TaskReport {
             status,
             reason,
+            skip_cause,
             wave: task.wave,
             parallel_group: task.parallel_group.clone(),
             mode: expansion.and_then(|expansion| expansion.decision.clone()),
@@ -100,17 +117,31 @@ impl Progress {
     }
 }
 
-pub fn skipped(cause: &SkipCause) -> (Status, Option<String>) {
-    (Status::Skipped, Some(cause.to_string()))
+/// A status, with its `reason` and `skip_cause`.
+type Verdict = (Status, Option<String>, Option<SkipCause>);
+
+pub fn skipped(skip: &Skip) -> Verdict {
+    (Status::Skipped, Some(skip.to_string()), Some(skip.cause()))
+}
+
+fn results(list: Option<&Expansion>, instances: &[Ended]) -> Results {
+    let result = |(item, Ended { report, output, .. }): (&Item, &Ended)| ItemResult {
+        item: item.clone(),
+        status: report.status,
+        output: output.clone(),
+        reason: report.reason.clone(),
+    };
+    Results::new(list.iter().flat_map(|list| &list.items).zip(instances).map(result).collect())
 }
 
 fn latest(running: &RunningPlan, task: &Task, instances: &[Ended]) -> Latest {
     let completed = || instances.iter().filter(|it| it.report.status == Status::Completed);
     let changed = completed().filter(|it| it.may_have_changed_things).filter_map(|it| it.line);
-    let before = task.dependencies().filter_map(|other| running.results[other].latest.get());
+    let before = task.dependencies().filter_map(|other| running.results[other].ending.get());
     Latest {
         completed: completed().filter_map(|ended| ended.line).max().unwrap_or_default(),
-        changed: changed.chain(before.map(|latest| latest.changed)).max().unwrap_or_default(),
+        changed: changed.chain(before.map(|it| it.latest.changed)).max().unwrap_or_default(),
+        ended: instances.iter().map(|ended| ended.ended_on).max().unwrap_or_default(),
     }
 }
 
@@ -120,27 +151,34 @@ fn sum_up(
     ending: Ending,
     instances: &[Ended],
     fans_out: bool,
-) -> (Status, Option<String>) {
+) -> Verdict {
     let id = |other: TaskIndex| running.plan.tasks[other].id.clone();
     match (ending, instances) {
         (Ending::Completed, _) if running.leaves_out(task) => match running.earlier_result(task) {
-            Some(_) => (
-                Status::Completed,
-                Some(format!("{}, so its earlier result stands", SkipCause::LeftOut)),
-            ),
-            None => skipped(&SkipCause::LeftOut),
+            Some(_) => {
+                let reason = format!("{}, so its earlier result stands", Skip::LeftOut);
+                (Status::Completed, Some(reason), None)
+            }
+            None => skipped(&Skip::LeftOut),
         },
-        (Ending::Completed, [only]) if !fans_out => {
-            (only.report.status, only.report.reason.clone())
+        (Ending::Completed, [Ended { report, .. }]) if !fans_out => {
+            (report.status, report.reason.clone(), report.skip_cause)
         }
-        (Ending::Completed, _) => (Status::Completed, excuses(instances)),
-        (Ending::Failed, _) => (Status::Failed, failures(instances, fans_out)),
-        (Ending::Blocked, _) => (Status::Blocked, failures(instances, fans_out)),
-        (Ending::SkippedAfter(other), _) => skipped(&SkipCause::Dependency(id(other))),
-        (Ending::AbortedBy(other), _) => skipped(&SkipCause::AbortedBy(id(other))),
+        (Ending::Completed, _) => (Status::Completed, excuses(instances), None),
+        (Ending::Failed, _) => (Status::Failed, failures(instances, fans_out), None),
+        (Ending::Blocked, _) => (Status::Blocked, failures(instances, fans_out), None),
+        (Ending::RuledOut, _) => {
+            let reason = instances.first().and_then(|first| first.report.reason.as_deref());
+            let each = if fans_out { " for every item" } else { "" };
+            (Status::Skipped, reason.map(|it| format!("{it}{each}")), Some(SkipCause::Condition))
+        }
+        (Ending::SkippedAfter(other), _) => skipped(&Skip::Dependency(id(other))),
+        (Ending::SkippedWith(other), _) => skipped(&Skip::SkippedDependency(id(other))),
+        (Ending::AbortedBy(other), _) => skipped(&Skip::AbortedBy(id(other))),
+        (Ending::Aborted, _) => skipped(&Skip::Aborted),
         (Ending::Pending, _) => {
             let mut pending = instances.iter().filter(|it| it.report.status == Status::Pending);
-            (Status::Pending, pending.find_map(|ended| ended.report.reason.clone()))
+            (Status::Pending, pending.find_map(|ended| ended.report.reason.clone()), None)
         }
     }
 }

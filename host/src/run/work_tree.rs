@@ -20,7 +20,7 @@ use crate::plan::Task;
 use crate::plugin::Role;
 use crate::project::{Machine, Project, work_tree_around};
 use crate::report::{PluginDigests, Status};
-use crate::{text, tree, workspace};
+use crate::{ids, text, tree, workspace};
 
 /// The kind of file, in the user's state folder, that holds a [`Holder`].
 const KIND: &str = "work-trees";
@@ -56,10 +56,7 @@ impl WorkTree {
         history: Option<&History>,
     ) -> anyhow::Result<()> {
         let goes_on = history.is_some_and(|it| unfinished(project, it).next().is_some());
-        let needs = |(task, plugins): (&Task, &TaskPlugins)| {
-            !task.is_isolated && is_needed_by(project, &plugins.digests)
-        };
-        if goes_on || tasks.into_iter().any(needs) {
+        if goes_on || tasks.into_iter().any(|task| is_needed_by_task(project, task)) {
             self.lock.get_or_try_init(|| self.acquire()).await?;
         }
         Ok(())
@@ -108,7 +105,7 @@ impl WorkTree {
     ) -> Vec<(&'a PastInstance, PathBuf)> {
         let other = self.holder().filter(|it| it.run_started_at != history.first_started_at);
         let Some(other) = other else { return Vec::new() };
-        let is_accepted = |past| history.name(past).is_among(&flags.accept);
+        let is_accepted = |past| ids::is_among(&history.name(past).to_string(), &flags.accept);
         unfinished(project, history)
             .filter(|past| past.started.at < other.taken_at && !is_accepted(past))
             .map(|past| (past, other.workspace.clone()))
@@ -143,6 +140,13 @@ impl WorkTree {
     }
 }
 
+fn is_needed_by_task(project: &Project, (task, plugins): (&Task, &TaskPlugins)) -> bool {
+    let mut inner = task.body.iter().flat_map(|body| body.plan.tasks.iter().zip(&*plugins.inner));
+    !task.is_isolated
+        && (is_needed_by(project, &plugins.digests)
+            || inner.any(|it| is_needed_by_task(project, it)))
+}
+
 fn is_needed_by(project: &Project, plugins: &PluginDigests) -> bool {
     plugins.keys().filter_map(|id| Role::of_id(id)).any(|(role, name)| {
         let offer = project.plugins.catalog.find(role, name).ok().and_then(<[_]>::first);
@@ -161,6 +165,6 @@ fn unfinished<'a>(
             && past.copy().is_none()
             && history.started.flags.branch.is_none()
             && (history.footprint(past).children.iter().chain([past]))
-                .any(|part| is_needed_by(project, &part.started.plugins))
+                .any(|part| part.copy().is_none() && is_needed_by(project, &part.started.plugins))
     })
 }

@@ -5,97 +5,29 @@
 //!
 //! [wants one]: Scheduler::wants_slot
 
+mod message;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeSet, VecDeque};
 
-pub type TaskIndex = usize;
-
-/// What the scheduler needs to know of a task before it starts.
-#[derive(Debug, Clone, Default)]
-pub struct Node {
-    pub dependencies: Vec<TaskIndex>,
-    /// `None` if it must be [expanded](Command::Expand) first.
-    pub shape: Option<Shape>,
-    /// Its shape will be inline, so it keeps its place in the lane while it is expanded.
-    pub will_be_inline: bool,
-    pub max_failed: usize,
-}
-
-/// How many units a task has, and how they may overlap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shape {
-    pub units: usize,
-    pub order: Order,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Order {
-    /// One at a time, and never beside another inline task.
-    Inline,
-    /// One at a time.
-    Sequential,
-    /// Up to this many at a time.
-    Concurrent(usize),
-}
-
-/// How the instances of one or more units ended, apart from those that completed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub failed: usize,
-    pub blocked: usize,
-    /// Stopped short of an ending, by a question or because the run is stopping.
-    pub unfinished: usize,
-    /// A policy asked to abort the plan.
-    pub aborts: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Event {
-    /// A job slot is free, and is taken by the [`Command::Start`] that answers this.
-    SlotFree,
-    /// `None` if the run stopped before the shape was known.
-    Expanded(TaskIndex, Option<Shape>),
-    UnitEnded(TaskIndex, Tally),
-    /// An inline task waits for a person, and others may use the lane meanwhile.
-    LaneReleased(TaskIndex),
-    /// It has its answer, and goes on after [`Command::Continue`].
-    LaneWanted(TaskIndex),
-    /// Start nothing more, and leave the rest for a resume.
-    Pause,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Command {
-    Expand(TaskIndex),
-    Start {
-        task: TaskIndex,
-        unit: usize,
-    },
-    Continue(TaskIndex),
-    /// Given exactly once for each task.
-    End(TaskIndex, Ending),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    Completed,
-    Failed,
-    Blocked,
-    /// Because that task, which it depends on directly or not, failed or was blocked.
-    SkippedAfter(TaskIndex),
-    /// Because that task aborted the plan.
-    AbortedBy(TaskIndex),
-    Pending,
-}
+pub use message::{Command, Ending, Event, Node, Order, Shape, Tally, TaskIndex};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum State {
-    Waiting { unmet: usize },
+    Waiting,
     Expanding,
     Running(Progress),
-    Ended,
+    Ended(Ending),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Ordinary,
+    /// An abort is on its way, unless the run pauses first.
+    Aborting,
+    Aborted,
+    Finally,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,7 +57,11 @@ impl Progress {
 #[derive(Debug)]
 pub struct Scheduler {
     nodes: Vec<Node>,
-    dependents: Vec<Vec<TaskIndex>>,
+    /// Those that wait for each task, and whether they need it to complete.
+    dependents: Vec<Vec<(TaskIndex, bool)>>,
+    /// How many things each task still waits for. One that is skipped early goes on counting, so
+    /// that what comes after it also comes after all that it would have waited for.
+    waits: Vec<usize>,
     states: Vec<State>,
     /// Tasks that could start a unit now. They take turns, so a fan-out starves no other branch.
     ready: VecDeque<TaskIndex>,
@@ -136,6 +72,7 @@ pub struct Scheduler {
     lane_returning: VecDeque<TaskIndex>,
     /// Expansions and units that have not reported back.
     in_flight: usize,
+    stage: Stage,
     aborted_by: Option<TaskIndex>,
     paused: bool,
     commands: Vec<Command>,
@@ -144,29 +81,32 @@ pub struct Scheduler {
 impl Scheduler {
     /// `nodes` must hold no cycle.
     pub fn start(nodes: Vec<Node>) -> (Self, Vec<Command>) {
-        let mut dependents = vec![Vec::new(); nodes.len()];
+        // Each also waits for its stage to begin.
+        let (mut dependents, mut waits) = (vec![Vec::new(); nodes.len()], vec![1; nodes.len()]);
         for (task, node) in nodes.iter().enumerate() {
-            node.dependencies.iter().for_each(|&dependency| dependents[dependency].push(task));
+            let needed = node.dependencies.iter().map(|&other| (other, true));
+            let all = needed.chain(node.after.iter().map(|&other| (other, false)));
+            for (other, is_needed) in all.filter(|&(it, _)| nodes[it].is_final == node.is_final) {
+                dependents[other].push((task, is_needed));
+                waits[task] += 1;
+            }
         }
         let mut scheduler = Self {
-            states: nodes
-                .iter()
-                .map(|node| State::Waiting { unmet: node.dependencies.len() })
-                .collect(),
+            states: vec![State::Waiting; nodes.len()],
             nodes,
             dependents,
+            waits,
             ready: VecDeque::new(),
             lane_owner: None,
             lane_queue: BTreeSet::new(),
             lane_returning: VecDeque::new(),
             in_flight: 0,
+            stage: Stage::Ordinary,
             aborted_by: None,
             paused: false,
             commands: Vec::new(),
         };
-        let roots = (0..scheduler.nodes.len())
-            .filter(|&task| scheduler.nodes[task].dependencies.is_empty());
-        scheduler.advance(roots.collect());
+        scheduler.release(scheduler.tasks(false).into());
         let commands = scheduler.settle();
         (scheduler, commands)
     }
@@ -191,37 +131,63 @@ impl Scheduler {
                 self.in_flight -= 1;
                 self.lane_queue.remove(&task);
                 if let Some(shape) = shape {
-                    let unblocked = self.begin(task, shape);
-                    self.advance(unblocked);
+                    let freed = self.begin(task, shape);
+                    self.release(freed);
                 }
             }
             Event::UnitEnded(task, tally) => self.end_unit(task, tally),
             Event::LaneReleased(task) => self.leave_lane(task),
             Event::LaneWanted(task) => self.lane_returning.push_back(task),
             Event::Pause => self.paused = true,
+            Event::Aborting => self.stage = self.stage.max(Stage::Aborting),
+            Event::Aborted => self.stage = self.stage.max(Stage::Aborted),
         }
         self.settle()
     }
 
     fn is_stopping(&self) -> bool {
-        self.paused || self.aborted_by.is_some()
+        self.paused || matches!(self.stage, Stage::Aborting | Stage::Aborted)
     }
 
-    /// Moves on tasks whose dependencies have completed, and any that this frees in turn.
-    fn advance(&mut self, mut unblocked: VecDeque<TaskIndex>) {
-        while let Some(task) = unblocked.pop_front().filter(|_| !self.is_stopping()) {
-            if let Some(shape) = self.nodes[task].shape {
-                unblocked.extend(self.begin(task, shape));
-            } else {
-                self.states[task] = State::Expanding;
-                self.in_flight += 1;
-                self.lane_queue.extend(self.nodes[task].will_be_inline.then_some(task));
-                self.commands.push(Command::Expand(task));
+    fn tasks(&self, is_final: bool) -> Vec<TaskIndex> {
+        (0..self.nodes.len()).filter(|&task| self.nodes[task].is_final == is_final).collect()
+    }
+
+    /// Each of `tasks` has one thing less to wait for. Moves on those that this frees.
+    fn release(&mut self, mut tasks: VecDeque<TaskIndex>) {
+        while let Some(task) = tasks.pop_front() {
+            self.waits[task] -= 1;
+            if self.waits[task] > 0 {
+                continue;
+            }
+            match (self.states[task], self.obstacle(task), self.nodes[task].shape) {
+                (State::Ended(_), ..) => tasks.extend(self.take_dependents(task)),
+                (_, Some(ending), _) => tasks.extend(self.end(task, ending)),
+                _ if self.is_stopping() => {}
+                (.., Some(shape)) => tasks.extend(self.begin(task, shape)),
+                (.., None) => {
+                    self.states[task] = State::Expanding;
+                    self.in_flight += 1;
+                    self.lane_queue.extend(self.nodes[task].will_be_inline.then_some(task));
+                    self.commands.push(Command::Expand(task));
+                }
             }
         }
     }
 
-    /// Gives the tasks that are freed if this one has nothing to do.
+    /// How a task ends if one that it needs has not completed. A condition hides no failure.
+    fn obstacle(&self, task: TaskIndex) -> Option<Ending> {
+        let passed_on = |&other: &TaskIndex| match self.states[other] {
+            State::Ended(Ending::Failed | Ending::Blocked) => Some(Ending::SkippedAfter(other)),
+            State::Ended(Ending::RuledOut) => Some(Ending::SkippedWith(other)),
+            State::Ended(ending) if ending != Ending::Completed => Some(ending),
+            _ => None,
+        };
+        let endings = self.nodes[task].dependencies.iter().filter_map(passed_on);
+        endings.min_by_key(|ending| matches!(ending, Ending::SkippedWith(_)))
+    }
+
+    /// Gives the tasks that wait for this one, if it has nothing to do.
     fn begin(&mut self, task: TaskIndex, shape: Shape) -> VecDeque<TaskIndex> {
         self.states[task] =
             State::Running(Progress { shape, started: 0, live: 0, tally: Tally::default() });
@@ -255,7 +221,8 @@ impl Scheduler {
         progress.tally += tally;
         let progress = *progress;
         self.lane_returning.retain(|&waiting| waiting != task);
-        if tally.aborts {
+        if tally.aborts && self.stage != Stage::Finally {
+            self.stage = Stage::Aborted;
             self.aborted_by.get_or_insert(task);
         }
 
@@ -269,8 +236,8 @@ impl Scheduler {
         } else if !progress.has_more() && progress.live == 0 {
             self.leave_lane(task);
             if let Some(ending) = self.verdict(task, progress) {
-                let unblocked = self.end(task, ending);
-                self.advance(unblocked);
+                let freed = self.end(task, ending);
+                self.release(freed);
             }
         }
     }
@@ -284,34 +251,37 @@ impl Scheduler {
         let is_whole = started == shape.units && tally.unfinished == 0;
         let is_lost = tally.aborts || tally.failed + tally.blocked > self.nodes[task].max_failed;
         match (is_whole, is_lost) {
+            (true, false) if tally.ruled_out == shape.units => Some(Ending::RuledOut),
             (true, false) => Some(Ending::Completed),
             (false, false) => None,
-            (false, true) if self.aborted_by.is_none() => None,
+            (false, true) if self.stage != Stage::Aborted => None,
             (_, true) if tally.failed == 0 => Some(Ending::Blocked),
             (_, true) => Some(Ending::Failed),
         }
     }
 
-    /// Ends a task, and skips all that depend on it unless it completed. Gives those it frees.
+    /// Ends a task, and skips at once all that need it if it failed. Gives those that wait for it.
     fn end(&mut self, task: TaskIndex, ending: Ending) -> VecDeque<TaskIndex> {
         self.record(task, ending);
-        let mut unblocked = VecDeque::new();
-        let mut affected = VecDeque::from(std::mem::take(&mut self.dependents[task]));
-        while let Some(dependent) = affected.pop_front() {
-            let State::Waiting { unmet } = &mut self.states[dependent] else { continue };
-            if ending == Ending::Completed {
-                *unmet -= 1;
-                unblocked.extend((*unmet == 0).then_some(dependent));
-            } else {
-                self.record(dependent, Ending::SkippedAfter(task));
-                affected.extend(std::mem::take(&mut self.dependents[dependent]));
+        let has_failed = matches!(ending, Ending::Failed | Ending::Blocked);
+        let mut lost = VecDeque::from_iter(has_failed.then_some(task));
+        while let Some(needed) = lost.pop_front() {
+            for (dependent, needs_it) in self.dependents[needed].clone() {
+                if needs_it && self.states[dependent] == State::Waiting {
+                    self.record(dependent, Ending::SkippedAfter(task));
+                    lost.push_back(dependent);
+                }
             }
         }
-        unblocked
+        self.take_dependents(task)
+    }
+
+    fn take_dependents(&mut self, task: TaskIndex) -> VecDeque<TaskIndex> {
+        std::mem::take(&mut self.dependents[task]).into_iter().map(|(it, _)| it).collect()
     }
 
     fn record(&mut self, task: TaskIndex, ending: Ending) {
-        self.states[task] = State::Ended;
+        self.states[task] = State::Ended(ending);
         self.commands.push(Command::End(task, ending));
     }
 
@@ -322,20 +292,44 @@ impl Scheduler {
     /// Hands on the inline lane, and closes what is left once nothing more can happen.
     fn settle(&mut self) -> Vec<Command> {
         self.pass_lane();
+        if self.is_finished() && self.stage != Stage::Finally {
+            self.close(self.tasks(false));
+            self.begin_finally();
+        }
         if self.is_finished() {
-            for task in 0..self.states.len() {
-                let ending = match self.states[task] {
-                    State::Ended => continue,
-                    State::Running(progress) => self.verdict(task, progress),
-                    State::Waiting { .. } | State::Expanding => None,
-                };
-                self.record(
-                    task,
-                    ending.or(self.aborted_by.map(Ending::AbortedBy)).unwrap_or(Ending::Pending),
-                );
-            }
+            self.close(self.tasks(true));
         }
         std::mem::take(&mut self.commands)
+    }
+
+    fn close(&mut self, tasks: Vec<TaskIndex>) {
+        let cut_short = match self.stage {
+            Stage::Aborted => self.aborted_by.map_or(Ending::Aborted, Ending::AbortedBy),
+            _ => Ending::Pending,
+        };
+        for task in tasks {
+            let ending = match self.states[task] {
+                State::Ended(_) => continue,
+                State::Running(progress) => self.verdict(task, progress),
+                State::Waiting | State::Expanding => None,
+            };
+            self.record(task, ending.unwrap_or(cut_short));
+        }
+    }
+
+    /// Unless the run will be resumed.
+    fn begin_finally(&mut self) {
+        self.stage = Stage::Finally;
+        self.paused |= self.states.contains(&State::Ended(Ending::Pending));
+        let tasks = self.tasks(true);
+        self.lane_owner = None;
+        self.ready.clear();
+        self.lane_queue.clear();
+        if !self.paused && !tasks.is_empty() {
+            self.commands.push(Command::Finally);
+            self.release(tasks.into());
+            self.pass_lane();
+        }
     }
 
     fn pass_lane(&mut self) {
@@ -361,14 +355,5 @@ impl Scheduler {
             self.lane_owner = Some(task);
             self.ready.push_back(task);
         }
-    }
-}
-
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.failed += other.failed;
-        self.blocked += other.blocked;
-        self.unfinished += other.unfinished;
-        self.aborts |= other.aborts;
     }
 }

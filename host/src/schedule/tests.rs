@@ -2,16 +2,17 @@
 
 mod properties;
 
-use super::Command::{Continue, End, Expand};
+use super::Command::{Continue, End, Expand, Finally};
 use super::Ending::*;
-use super::Event::*;
+use super::Event::{Expanded, LaneReleased, LaneWanted, Pause, SlotFree, UnitEnded};
 use super::Order::*;
 use super::*;
 
-const OK: Tally = Tally { failed: 0, blocked: 0, unfinished: 0, aborts: false };
+const OK: Tally = Tally { failed: 0, blocked: 0, unfinished: 0, ruled_out: 0, aborts: false };
 const FAILED: Tally = Tally { failed: 1, ..OK };
 const BLOCKED: Tally = Tally { blocked: 1, ..OK };
 const UNFINISHED: Tally = Tally { unfinished: 1, ..OK };
+const RULED_OUT: Tally = Tally { ruled_out: 1, ..OK };
 const ABORTS: Tally = Tally { aborts: true, ..FAILED };
 
 fn node(dependencies: &[TaskIndex], units: usize, order: Order) -> Node {
@@ -214,4 +215,42 @@ fn an_unanswered_unit_holds_up_only_what_must_follow_it() {
         (UnitEnded(2, OK), &[End(2, Completed), End(0, Pending), End(1, Pending)]),
     ];
     check(&[node(&[], 2, Concurrent(1)), node(&[], 2, Inline), node(&[], 1, Inline)], &[], steps);
+}
+
+#[test]
+fn what_comes_after_a_skipped_task_also_comes_after_all_that_it_waited_for() {
+    let steps: &[(_, &[_])] = &[
+        (SlotFree, &[start(0, 0)]),
+        (SlotFree, &[start(1, 0)]),
+        (UnitEnded(0, FAILED), &[End(0, Failed), End(2, SkippedAfter(0))]),
+        (SlotFree, &[]),
+        (UnitEnded(1, OK), &[End(1, Completed)]),
+        (SlotFree, &[start(3, 0)]),
+        (UnitEnded(3, OK), &[End(3, Completed)]),
+    ];
+    let join = Node { after: vec![2], ..single(&[]) };
+    check(&[single(&[]), single(&[]), single(&[0, 1]), join], &[], steps);
+}
+
+#[test]
+fn an_abort_from_outside_skips_the_rest_and_runs_the_final_tasks() {
+    let steps: &[(_, &[_])] = &[
+        (SlotFree, &[start(0, 0)]),
+        (Event::Aborted, &[]),
+        (UnitEnded(0, OK), &[End(0, Completed), End(1, Aborted), Finally]),
+        (SlotFree, &[start(2, 0)]),
+        (UnitEnded(2, OK), &[End(2, Completed)]),
+    ];
+    check(&[single(&[]), single(&[0]), Node { is_final: true, ..single(&[]) }], &[], steps);
+}
+
+#[test]
+fn an_abort_that_is_announced_but_never_reported_leaves_the_rest_pending() {
+    let steps: &[(_, &[_])] = &[
+        (SlotFree, &[start(0, 0)]),
+        (Event::Aborting, &[]),
+        (SlotFree, &[]),
+        (UnitEnded(0, UNFINISHED), &[End(0, Pending), End(1, Pending), End(2, Pending)]),
+    ];
+    check(&[single(&[]), single(&[]), Node { is_final: true, ..single(&[]) }], &[], steps);
 }

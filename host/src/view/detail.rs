@@ -145,9 +145,14 @@ impl Instance<'_> {
         rechecks
             .filter(|line| (past.line..next).contains(line))
             .for_each(|&line| run.gather_effects(line, &mut effects));
-        let left_out = effects.len().saturating_sub(allowance.most_steps());
-        let for_step = allowance.shared_by(effects.len() - left_out);
-        let steps = effects[left_out..].iter().map(|effect| self.step(effect, for_step));
+        // An attempt goes on with the rounds of the one before it.
+        let has_rounds = !self.past.attempts[number..].iter().any(|later| later.has_round);
+        let rounds = if has_rounds && past.has_round { &self.past.rounds[..] } else { &[] };
+        let left_out = (rounds.len() + effects.len()).saturating_sub(allowance.most_steps());
+        let effects = &effects[left_out.saturating_sub(rounds.len())..];
+        let for_step = allowance.shared_by(effects.len());
+        let steps = (rounds.iter().skip(left_out).map(|round| Ok(self.round_step(round))))
+            .chain(effects.iter().map(|effect| self.step(effect, for_step)));
 
         let mut report = ended.map(|ended| ended.report.clone()).unwrap_or_default();
         report.errors.retain(|error| !report.validation.iter().any(|it| it.errors.contains(error)));

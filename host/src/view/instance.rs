@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::{Detail, Run, State};
 use crate::backend::Usage;
-use crate::history::{PastEffect, PastInstance};
-use crate::ids::InstanceName;
-use crate::journal::{Kind, Line};
+use crate::history::{PastEffect, PastInstance, PastRound};
+use crate::ids::{InstanceName, SkipCause};
+use crate::journal::{InstanceEnded, Kind, Line};
 use crate::question::Question;
 use crate::report::Changes;
 
@@ -17,11 +17,13 @@ use crate::report::Changes;
 pub struct InstanceView {
     /// Its line in the journal.
     pub id: Line,
-    /// For example `map[3]`, or `map[3]/child` for a child task.
+    /// For example `map[3]`, `map[3]/child` for a task within it, or `mend/test@2` in a loop.
     pub name: String,
     pub status: State,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_cause: Option<SkipCause>,
     /// Of its latest attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<String>,
@@ -114,6 +116,7 @@ impl<'a> Instance<'a> {
                 .flaw()
                 .or(past.ended.as_ref().and_then(|ended| ended.reason.as_ref()))
                 .cloned(),
+            skip_cause: past.ended.as_ref().and_then(InstanceEnded::skip_cause),
             tier: past.attempts.last().map(|attempt| attempt.started.tier.clone()),
             attempt_count: past.attempts.len(),
             reused,
@@ -158,6 +161,7 @@ impl<'a> Instance<'a> {
             }
             self.children_of(effect).for_each(|child| spending += &child.spending());
         }
+        self.in_rounds().for_each(|inner| spending += &inner.spending());
         spending
     }
 
@@ -171,6 +175,7 @@ impl<'a> Instance<'a> {
             questions.extend(self.question(effect));
             questions.extend(self.children_of(effect).flat_map(|child| child.questions()));
         }
+        questions.extend(self.in_rounds().flat_map(|inner| inner.questions()));
         questions
     }
 
@@ -183,7 +188,20 @@ impl<'a> Instance<'a> {
 
     /// Those of every attempt, in order. A later attempt may use a name again.
     pub fn children(&self) -> Vec<Self> {
-        self.effects().into_iter().flat_map(|effect| self.children_of(effect)).collect()
+        let called = self.effects().into_iter().flat_map(|effect| self.children_of(effect));
+        self.in_rounds().chain(called).collect()
+    }
+
+    fn in_rounds(&self) -> impl Iterator<Item = Self> {
+        self.past.rounds.iter().flat_map(|round| self.in_round(round))
+    }
+
+    pub fn in_round(&self, round: &PastRound) -> impl Iterator<Item = Self> {
+        let run = self.run;
+        run.history.in_round(round).map(move |past| {
+            let own_name = run.history.name(past);
+            Self { run, past, name: round.name(&self.name, &own_name), own_name }
+        })
     }
 
     pub fn children_of(&self, effect: &PastEffect) -> impl Iterator<Item = Self> {

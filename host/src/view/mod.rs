@@ -28,10 +28,11 @@ pub use state::{RunState, State};
 pub use step::Step;
 pub use task::{TaskReading, TaskView};
 
+use crate::check::sub_plans;
 use crate::history::History;
 use crate::ids::InstanceName;
 use crate::journal::{Portable, Stored};
-use crate::plan::{self, Diagnostics, Plan, Settings};
+use crate::plan::{Plan, Settings};
 use crate::{paths, workspace};
 use clock::Clock;
 
@@ -90,12 +91,8 @@ impl Run {
         Self { path, history, portable, plan, state, clock, flaws }
     }
 
-    /// Whatever can be read of it: the checks may have refused it, and its blob may be lost.
     fn recorded_plan(&self) -> anyhow::Result<Plan> {
-        let (text, ignored) = (self.load(&self.history.started.plan)?, &mut Diagnostics::default());
-        let document = plan::read(text.as_str().unwrap_or_default(), u64::MAX, ignored);
-        let plan = document.map(|document| plan::parse(&document, &Settings::default(), ignored));
-        Ok(plan.unwrap_or_default())
+        sub_plans::recorded_plan(&self.history.started, &Settings::default(), |it| self.load(it))
     }
 
     fn load(&self, stored: &Stored) -> anyhow::Result<Value> {

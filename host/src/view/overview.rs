@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::instance::Instance;
 use super::{Run, RunState, Spending, TaskView};
@@ -31,6 +32,9 @@ pub struct Overview {
     pub critical_path: Vec<String>,
     /// The open ones.
     pub questions: Vec<Question>,
+    /// The values of the plan's `outputs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Value>,
     pub tasks: Vec<TaskView>,
 }
 
@@ -62,6 +66,8 @@ impl Run {
             spending: Spending { usage: self.history.spent, ..spending },
             critical_path: critical_path(&tasks),
             questions,
+            // If their blob is gone, `losses` says so.
+            outputs: self.outputs().ok().flatten(),
             tasks,
         }
     }

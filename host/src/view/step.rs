@@ -7,7 +7,7 @@ use super::detail::as_text;
 use super::instance::Instance;
 use super::{Allowance, InstanceView};
 use crate::backend::Usage;
-use crate::history::PastEffect;
+use crate::history::{PastEffect, PastRound};
 use crate::ids::{CallId, ErrorCode};
 use crate::journal::{Kind, Stored};
 use crate::text;
@@ -74,6 +74,23 @@ impl Instance<'_> {
             usage: ended.map(|ended| ended.notes.usage).unwrap_or_default(),
             children: self.children_of(effect).map(|child| child.view()).collect(),
         })
+    }
+
+    /// The tasks of a group, of a sub-plan or of one round of a loop.
+    pub fn round_step(&self, round: &PastRound) -> Step {
+        let children = Vec::from_iter(self.in_round(round).map(|inner| inner.view()));
+        let mut usage = Usage::default();
+        children.iter().for_each(|child| usage += child.spending.usage);
+        Step {
+            call: CallId::Skill,
+            kind: Kind::Tasks,
+            subject: round.number.map(|number| format!("round {number}")).unwrap_or_default(),
+            ended: round.ended.is_some() || self.past.ended.is_some(),
+            texts: Vec::new(),
+            error: None,
+            usage,
+            children,
+        }
     }
 }
 

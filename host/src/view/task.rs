@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::instance::{Instance, Span};
 use super::{Allowance, InstanceView, Run, RunState, Spending, State};
 use crate::history::PastInstance;
-use crate::ids::{InstanceName, top_task};
+use crate::ids::{InstanceName, SkipCause, means, outer_paths, top_task};
 use crate::journal::TaskEnded;
 use crate::plan::Output;
 use crate::report::Status;
@@ -18,13 +18,18 @@ use crate::text;
 #[derive(Debug, Serialize)]
 pub struct TaskView {
     pub id: String,
+    /// Or what it runs in place of one.
     pub skill: String,
     pub depends_on: Vec<String>,
     pub wave: usize,
     pub fans_out: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub finally: bool,
     pub status: State,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_cause: Option<SkipCause>,
     pub counts: Counts,
     pub attempt_count: usize,
     #[serde(flatten)]
@@ -86,15 +91,12 @@ impl Run {
         let view = task.view(&task.instance_views());
 
         let (mut found, mut reached) = (task.instances, id);
-        for (slash, _) in name.match_indices('/') {
-            found.retain(|instance| instance.name == name[..slash]);
-            reached = if found.is_empty() { reached } else { &name[..slash] };
+        for outer in outer_paths(name) {
+            found.retain(|instance| means(outer, &instance.name));
+            reached = if found.is_empty() { reached } else { outer };
             found = found.iter().flat_map(Instance::children).collect();
         }
-        let is_item = |instance: &Instance| {
-            instance.own_name.index.is_some_and(|index| instance.name == format!("{name}[{index}]"))
-        };
-        found.retain(|instance| instance.name == name || is_item(instance));
+        found.retain(|instance| means(name, &instance.name));
         ensure!(
             !found.is_empty() || name == view.id,
             "`{name}` has not begun in this run; ask for `{reached}` to see what has"
@@ -129,6 +131,11 @@ impl Run {
             [only] if only.started.index.is_none() => values.pop().unwrap_or_default(),
             _ => values.into(),
         }))
+    }
+
+    /// The values of the plan's `outputs`, once it has ended.
+    pub(super) fn outputs(&self) -> anyhow::Result<Option<Value>> {
+        self.history.outputs.as_ref().map(|outputs| self.load(outputs)).transpose()
     }
 
     /// Whether `name` starts with a task's id, or with a slip for one.
@@ -179,7 +186,6 @@ impl<'a> Task<'a> {
         let fans_out = planned.is_some_and(|task| task.foreach.is_some());
         let dependencies: BTreeSet<_> =
             planned.iter().flat_map(|task| task.dependencies()).collect();
-        let skill = planned.and_then(|task| task.skill.as_ref());
 
         let mut counts = Counts { total: self.total(fans_out), ..Counts::default() };
         let mut spending = Spending::default();
@@ -200,12 +206,14 @@ impl<'a> Task<'a> {
             };
         TaskView {
             id: self.id.to_owned(),
-            skill: skill.map(|skill| skill.name.clone()).unwrap_or_default(),
+            skill: planned.map(|task| task.work()).unwrap_or_default(),
             depends_on: dependencies.iter().map(|&index| plan.tasks[index].id.clone()).collect(),
             wave: planned.map_or(0, |task| task.wave),
             fans_out,
+            finally: planned.is_some_and(|task| task.is_final),
             status,
             reason,
+            skip_cause: self.ended.and_then(|ended| ended.skip_cause),
             counts,
             attempt_count: instances.iter().map(|instance| instance.attempt_count).sum(),
             span: instances.iter().filter_map(|instance| instance.span).reduce(Span::joined),

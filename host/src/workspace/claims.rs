@@ -18,7 +18,7 @@ pub struct Claims {
     owners: Mutex<HashMap<PathBuf, Owner>>,
 }
 
-/// An instance of the top plan, which shares its files with its children.
+/// A declared instance, which shares its files with its children.
 #[derive(Debug)]
 enum Owner {
     Present {
@@ -62,11 +62,11 @@ impl Claims {
         if self.is_reserved(artefact) {
             return Ok(Err("that name is reserved for a task's output"));
         }
-        let InstancePath { name, key, .. } = instance.top();
+        let (name, key) = (&instance.top().name, instance.owner());
         let found = workspace.path().join(artefact).symlink_metadata().ok();
         let mut owners = self.owners.lock();
         let is_free = match owners.get(artefact) {
-            Some(Owner::Present { key: owner }) if owner == key => return Ok(Ok(())),
+            Some(Owner::Present { key: owner }) if *owner == key => return Ok(Ok(())),
             Some(Owner::Present { .. }) => false,
             _ if found.as_ref().is_some_and(|found| !found.is_file()) => false,
             Some(Owner::Earlier { task }) => *task == name.task,
@@ -78,7 +78,7 @@ impl Claims {
         if found.is_some() {
             workspace.keep_aside(artefact)?;
         }
-        owners.insert(artefact.to_owned(), Owner::Present { key: key.clone() });
+        owners.insert(artefact.to_owned(), Owner::Present { key });
         Ok(Ok(()))
     }
 

@@ -22,8 +22,8 @@ fn below(instance: &InstancePath, top: &str, ending: &str) -> PathBuf {
         InstanceName { task, index: None } => format!("{top}/{task}{ending}"),
     };
     match instance.plan.as_deref() {
-        Some(ChildPlanId { caller, attempt, call }) => {
-            folder(caller).join(format!("{CHILDREN}/{attempt}.{call}/{own}"))
+        Some(ChildPlanId { caller, origin }) => {
+            folder(caller).join(format!("{CHILDREN}/{origin}/{own}"))
         }
         None => own.into(),
     }

@@ -45,6 +45,15 @@ impl Place {
         &self.0
     }
 
+    pub fn join(&self, below: &Self) -> Self {
+        self.0.iter().chain(&below.0).cloned().collect()
+    }
+
+    /// The way from `root` to here, if this lies within it.
+    pub fn below(&self, root: &Self) -> Option<Self> {
+        self.0.strip_prefix(&root.0[..]).map(|steps| Self(steps.to_vec()))
+    }
+
     /// As a JSON pointer.
     pub fn pointer(&self) -> String {
         let token = |step: &Step| match step {

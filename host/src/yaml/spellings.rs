@@ -144,6 +144,29 @@ impl Spellings {
         }
     }
 
+    /// `value` as JSON, with each number as it was written wherever JSON allows that.
+    pub fn write_json(&self, value: &Value) -> String {
+        let joined = |parts: Vec<String>| parts.join(",");
+        match (self, value) {
+            (Self::Scalar(it), _)
+                if it.written.parse::<Value>().is_ok_and(|read| read == *value) =>
+            {
+                it.written.clone()
+            }
+            (Self::List(_), Value::Array(items)) => {
+                let item = |(index, item)| self.index(index).write_json(item);
+                format!("[{}]", joined(items.iter().enumerate().map(item).collect()))
+            }
+            (Self::Mapping(_), Value::Object(fields)) => {
+                let member = |(key, field): (&String, _)| {
+                    format!("{}:{}", Value::from(key.as_str()), self.field(key).write_json(field))
+                };
+                format!("{{{}}}", joined(fields.iter().map(member).collect()))
+            }
+            _ => value.to_string(),
+        }
+    }
+
     /// A value of this shape that has each spelling as text, and null elsewhere.
     pub fn to_value(&self) -> Value {
         match self {

@@ -1,20 +1,22 @@
 # yaml-language-server: $schema=.planbox/plan.schema.json
+version: 2
 name: hello
-version: 1
-project_root: .
+project_root: .   # this file's folder, wherever you start it
 
 # Set an input from outside:  planbox run plan.yaml -i 'names:=["Mars", "Venus"]'
 inputs:
   names: [world, planbox]
 
+# What `planbox run` prints at the end.
+outputs:
+  greetings: ${greet}
+
 # `planbox plugin list` shows the skills and validators that a task can name.
 tasks:
-  # One instance runs for each name, and a validator judges each output.
+  # One instance runs for each name, all at the same time, and a validator judges each output.
   - id: measure
-    skill: template
     foreach: ${inputs.names}
-    execution_mode: subagents
-    parallel_group: names
+    skill: template
     inputs:
       values:
         name: ${item}
@@ -35,9 +37,13 @@ tasks:
         Hello, {{ each.name }}! Your name has {{ each.letters }} letters.
         {% endfor %}
 
-  # A task for a model. `planbox doctor` shows which it would use; run it with --allow agent.
+  # A task for a model, and one for a program. `planbox doctor` shows which model it would be.
+  # Run them with --allow agent --allow run:wc.
   # - id: poem
-  #   skill: prompt
+  #   prompt: Turn these greetings into a short poem.
   #   inputs:
-  #     prompt: Turn these greetings into a short poem.
   #     greetings: ${greet}
+  # - id: count
+  #   run: wc -w
+  #   inputs:
+  #     stdin: ${poem}

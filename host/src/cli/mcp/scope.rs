@@ -96,7 +96,7 @@ impl Scope {
             "this run was started with {beyond}, and this server was not; ask the user to run \
              `planbox resume`, or to start the server with the same"
         );
-        if let Source::File(plan) | Source::Text { origin: Some(plan), .. } =
+        if let Source::File(plan) | Source::Recorded { origin: Some(plan), .. } =
             &earlier.request.source
         {
             ensure!(

@@ -39,6 +39,8 @@ struct Standing {
     #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    outputs: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     report_path: Option<PathBuf>,
     artefacts_dir: PathBuf,
     next: &'static str,
@@ -60,7 +62,8 @@ pub fn of(
 ) -> anyhow::Result<Value> {
     let (folder, overview) = (run.path(), run.overview());
     let ids = || overview.tasks.iter().map(|task| task.id.as_str());
-    let shown = task.or(ids().next_back()).unwrap_or_default();
+    let last = overview.tasks.iter().rfind(|task| !task.finally);
+    let shown = task.or(last.map(|task| task.id.as_str())).unwrap_or_default();
     let is_known = task.is_none() || ids().any(|id| id == shown);
     ensure!(is_known, "no task `{shown}`; {}", text::suggest(shown, ids()));
 
@@ -97,6 +100,7 @@ pub fn of(
         notes: launch.map_or_else(|| run.losses(), live::notes),
         usage: overview.spending.usage,
         output: run.output(shown)?.map(clipped),
+        outputs: overview.outputs.clone().filter(|_| has_ended).map(clipped),
         report_path: has_ended.then(|| folder.join(REPORT)),
         artefacts_dir: folder.join(ARTEFACTS),
         next,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use jiff::tz::TimeZone;
+use serde_json::Value;
 
 use super::{Reader, style_of, style_of_run};
 use crate::cli::layout::{self, Cell};
@@ -14,6 +15,7 @@ use crate::{paths, text};
 /// Of a longer table, the rows that need attention come first.
 const MAX_ROWS: usize = 50;
 const MAX_QUESTIONS: usize = 10;
+const MAX_OUTPUT_BYTES: usize = 300;
 
 /// What a task and an instance both have.
 struct Row<'a> {
@@ -96,6 +98,14 @@ impl Reader {
         lines.push(String::new());
         lines.extend(self.table(run.tasks.iter().map(Row::of_task).collect()));
         lines.push(String::new());
+        for (name, value) in run.outputs.iter().flat_map(Value::as_object).flatten() {
+            let max_bytes = if self.wants_all { usize::MAX } else { MAX_OUTPUT_BYTES };
+            lines.push(labelled(
+                FAINT,
+                "output",
+                &one_line(&format!("{name}: {value}"), max_bytes),
+            ));
+        }
         for question in run.questions.iter().take(MAX_QUESTIONS) {
             lines.push(crate::cli::summary::open_question(question));
         }

@@ -80,7 +80,7 @@ fn top_level_fields() {
     let plan = tasks(&["id: a"]);
     let changed = [
         ("name: test", "", "2 schema_violation - -: needs the field `name`"),
-        ("version: 1", "version: 2", "2 schema_violation - version: reads `version: 1`"),
+        ("version: 1", "version: 3", "2 schema_violation - version: reads `version: 1`"),
         ("version: 1", "version: u64", r#"2 schema_violation - version: "u64", expected a whole"#),
         ("root: .", "root: ${inputs.x}/y", "3 invalid_ref - project_root: gives no folder"),
     ];
@@ -243,7 +243,7 @@ fn lenient_tolerates_nothing_else() {
     let lenient = Settings { lenient: true, ..Settings::default() };
     let long = "a".repeat(129);
     let unsafe_ids = ["..", "a/b", "a.txt", "", &long].map(|id| (id, "cannot name a file"));
-    let reserved = super::super::refs::RESERVED.map(|id| (id, "is reserved"));
+    let reserved = Version::One.reserved().iter().map(|&id| (id, "is reserved"));
     for (id, fault) in unsafe_ids.into_iter().chain(reserved) {
         let expected = format!("5 schema_violation {id} id: {fault}");
         check_with(&lenient, &tasks(&[&format!("id: '{id}'")]), &[&expected]);
@@ -284,7 +284,7 @@ tasks:
             &plan.replace('\n', line_end),
             &[
                 "2 schema_violation - version: not supported",
-                "5 schema_violation draft -: needs the field `skill`",
+                "5 schema_violation draft -: add one of `skill`",
                 "6 schema_violation draft skil: did you mean `skill`?",
                 "10 unknown_task draft inputs.deep[1]: did you mean `review`?",
                 "11 schema_violation draft timeout: not a length of time",

@@ -4,12 +4,12 @@ use super::super::refs::RefError;
 use super::*;
 
 fn parse_ref(text: &str) -> Result<Ref, RefError> {
-    Ref::parse(text, &Place::root(), &|id| (id == "a").then_some(0))
+    Ref::parse(text, &Place::root(), &Names::new(Version::One, &[("a".to_owned(), 0)].into()))
 }
 
 fn show(found: &Ref) -> String {
     let operand = |operand: &Operand| match operand {
-        Operand::Path(Path { root, fields }) => format!("{root:?}[{}]", fields.join(" ")),
+        Operand::Path(Path { root, fields, .. }) => format!("{root:?}[{}]", fields.join(" ")),
         Operand::Text(text) => format!("<{text}>"),
     };
     found.calls.iter().fold(operand(&found.head), |value, call| match &call.argument {
@@ -65,7 +65,8 @@ fn what_is_no_ref() {
 fn template(value: Value) -> Template {
     let plan = sound("tasks: [{id: a, skill: s, inputs: {}}]", &Settings::default());
     let mut out = Diagnostics::default();
-    let template = Template::new(value, &Place::root(), &plan, &mut out);
+    let template =
+        Template::new(value, &Place::root(), &Names::new(plan.version, &plan.by_id), &mut out);
     assert!(!out.has_errors(), "{out:?}");
     template
 }

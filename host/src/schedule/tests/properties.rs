@@ -18,20 +18,30 @@ struct Script {
 fn scripts(outcomes: &[Tally]) -> impl Strategy<Value = Vec<Script>> + use<> {
     let unit = (prop_oneof![4 => Just(OK), 1 => select(outcomes.to_vec())], any::<bool>());
     let order = select(vec![Inline, Sequential, Concurrent(1), Concurrent(2), Concurrent(99)]);
-    let task = (vec(any::<Index>(), 0..3), order, vec(unit, 0..5), any::<bool>(), 0..2_usize);
+    let picks = vec((any::<Index>(), any::<bool>()), 0..4);
+    let task = (picks, order, vec(unit, 0..5), any::<bool>(), 0..2_usize);
     let shuffled = |count| Just(Vec::from_iter(0..count)).prop_shuffle();
-    (1..12_usize).prop_flat_map(move |count| (vec(task.clone(), count), shuffled(count))).prop_map(
+    let plan = move |count| (vec(task.clone(), count), shuffled(count), 0..4_usize);
+    (1..12_usize).prop_flat_map(plan).prop_map(
         // A task depends only on those before it in `ranking`, wherever they stand in the plan.
-        |(tasks, ranking)| {
+        // The last few there are final.
+        |(tasks, ranking, finals)| {
             let script = |(task, (picks, order, units, is_known, max_failed))| {
-                let (picks, units): (Vec<Index>, Vec<_>) = (picks, units);
+                let (picks, units): (Vec<(Index, bool)>, Vec<_>) = (picks, units);
                 let earlier = ranking.split(|&other| other == task).next().unwrap();
-                let picks = picks.iter().filter(|_| !earlier.is_empty());
-                let dependencies = picks.map(|pick| *pick.get(earlier)).collect();
+                let picked = |is_needed| {
+                    let picks = picks.iter().filter(|it| it.1 == is_needed && !earlier.is_empty());
+                    picks.map(|(pick, _)| *pick.get(earlier)).collect()
+                };
                 let shape = Shape { units: units.len(), order };
-                let known = bool::then_some(is_known, shape);
-                let will_be_inline = order == Inline && task % 2 == 0;
-                let node = Node { dependencies, shape: known, will_be_inline, max_failed };
+                let node = Node {
+                    dependencies: picked(true),
+                    after: picked(false),
+                    is_final: earlier.len() + finals >= ranking.len(),
+                    shape: bool::then_some(is_known, shape),
+                    will_be_inline: order == Inline && task % 2 == 0,
+                    max_failed,
+                };
                 Script { node, shape, units }
             };
             tasks.into_iter().enumerate().map(script).collect()
@@ -47,7 +57,9 @@ struct Driver<'a> {
     live: Vec<usize>,
     endings: Vec<Option<Ending>>,
     in_lane: Option<TaskIndex>,
-    is_stopping: bool,
+    is_paused: bool,
+    is_aborted: bool,
+    is_in_finally: bool,
 }
 
 impl Driver<'_> {
@@ -63,6 +75,13 @@ impl Driver<'_> {
                 let (tally, _) = self.scripts[task].units[self.started[task] - 1];
                 self.coming.push(UnitEnded(task, tally));
             }
+            Finally => {
+                assert!(!std::mem::replace(&mut self.is_in_finally, true), "it began twice");
+                for (script, ending) in self.scripts.iter().zip(&self.endings) {
+                    assert_eq!(ending.is_none(), script.node.is_final);
+                    assert!(*ending != Some(Pending) && !self.is_paused, "it began at a pause");
+                }
+            }
             End(task, ending) => {
                 assert_eq!(self.live[task], 0, "it ended while it ran");
                 assert_eq!(self.endings[task].replace(ending), None, "it ended twice");
@@ -71,10 +90,19 @@ impl Driver<'_> {
     }
 
     fn assert_may_begin(&self, task: TaskIndex) {
-        assert!(!self.is_stopping && self.endings[task].is_none());
-        for &dependency in &self.scripts[task].node.dependencies {
+        let node = &self.scripts[task].node;
+        assert!(!self.is_paused && self.endings[task].is_none());
+        assert!(if node.is_final { self.is_in_finally } else { !self.is_aborted });
+        for &dependency in &node.dependencies {
             assert_eq!(self.endings[dependency], Some(Completed), "it began too early");
         }
+        assert!(self.has_all_before_ended(task), "it began too early");
+    }
+
+    fn has_all_before_ended(&self, task: TaskIndex) -> bool {
+        let Node { dependencies, after, .. } = &self.scripts[task].node;
+        let has_ended = |&it: &usize| self.endings[it].is_some() && self.has_all_before_ended(it);
+        dependencies.iter().chain(after).all(has_ended)
     }
 
     fn start(&mut self, task: TaskIndex, unit: usize) {
@@ -97,13 +125,13 @@ impl Driver<'_> {
             UnitEnded(task, tally) => {
                 self.live[task] -= 1;
                 self.in_lane.take_if(|owner| *owner == task);
-                self.is_stopping |= tally.aborts;
+                self.is_aborted |= tally.aborts;
             }
             LaneReleased(task) => {
                 self.in_lane = None;
                 self.coming.push(LaneWanted(task));
             }
-            Pause => self.is_stopping = true,
+            Pause => self.is_paused = true,
             _ => {}
         }
     }
@@ -118,7 +146,9 @@ fn run(scripts: &[Script], slots: usize, luck: &[Index], pauses: bool) -> Vec<(E
         live: vec![0; scripts.len()],
         endings: vec![None; scripts.len()],
         in_lane: None,
-        is_stopping: false,
+        is_paused: false,
+        is_aborted: false,
+        is_in_finally: false,
     };
     let (mut scheduler, mut commands) =
         Scheduler::start(scripts.iter().map(|script| script.node.clone()).collect());
@@ -146,9 +176,17 @@ fn due(scripts: &[Script], task: TaskIndex) -> Option<Ending> {
     let count = |tally| units.iter().filter(|unit| unit.0 == tally).count();
     let may_run = node.dependencies.iter().all(|&other| due(scripts, other) == Some(Completed));
     may_run.then(|| match (count(FAILED), count(BLOCKED)) {
+        _ if !units.is_empty() && count(RULED_OUT) == units.len() => RuledOut,
         (failed, blocked) if failed + blocked <= node.max_failed => Completed,
         (0, _) => Blocked,
         _ => Failed,
+    })
+}
+
+/// Whether it needs, directly or not, a task that failed or was blocked.
+fn needs_a_failure(scripts: &[Script], task: TaskIndex) -> bool {
+    scripts[task].node.dependencies.iter().any(|&other| {
+        matches!(due(scripts, other), Some(Failed | Blocked)) || needs_a_failure(scripts, other)
     })
 }
 
@@ -157,7 +195,7 @@ proptest! {
 
     #[test]
     fn results_depend_on_neither_the_slots_nor_the_order_of_completion(
-        scripts in scripts(&[FAILED, BLOCKED]),
+        scripts in scripts(&[FAILED, BLOCKED, RULED_OUT]),
         luck in vec(any::<Index>(), 1..40),
     ) {
         for slots in [1, 2, 3, 99] {
@@ -167,6 +205,9 @@ proptest! {
                     (None, (SkippedAfter(cause), 0)) => {
                         prop_assert!(matches!(due(&scripts, cause), Some(Failed | Blocked)));
                     }
+                    (None, (SkippedWith(cause), 0)) => {
+                        prop_assert!(due(&scripts, cause) == Some(RuledOut) && !needs_a_failure(&scripts, task));
+                    }
                     (None, _) => prop_assert!(false, "{task} was not skipped: {result:?}"),
                 }
             }
@@ -175,23 +216,25 @@ proptest! {
 
     #[test]
     fn aborts_pauses_and_open_questions_never_complete_unfinished_work(
-        scripts in scripts(&[FAILED, BLOCKED, UNFINISHED, ABORTS]),
+        scripts in scripts(&[FAILED, BLOCKED, UNFINISHED, RULED_OUT, ABORTS]),
         luck in vec(any::<Index>(), 1..40),
         slots in 1..5_usize,
         pauses: bool,
     ) {
         let results = run(&scripts, slots, &luck, pauses);
         let ran = |task: usize, tally| scripts[task].units[..results[task].1].iter().any(|unit| unit.0 == tally);
-        let is_aborted = (0..scripts.len()).any(|task| ran(task, ABORTS));
+        let is_aborted = (0..scripts.len()).any(|task| ran(task, ABORTS) && !scripts[task].node.is_final);
+        let may_pause = pauses || (0..scripts.len()).any(|task| ran(task, UNFINISHED));
         for (task, &(ending, started)) in results.iter().enumerate() {
             match ending {
-                Completed => {
-                    prop_assert_eq!((due(&scripts, task), started), (Some(Completed), scripts[task].units.len()));
+                Completed | RuledOut => {
+                    prop_assert_eq!((due(&scripts, task), started), (Some(ending), scripts[task].units.len()));
                     prop_assert!(!ran(task, UNFINISHED) && !ran(task, ABORTS));
                 }
                 AbortedBy(cause) => prop_assert!(ran(cause, ABORTS) && !ran(task, ABORTS)),
-                Pending => prop_assert!(!is_aborted),
-                SkippedAfter(_) => prop_assert_eq!(started, 0),
+                Aborted => prop_assert!(false, "nothing outside has aborted it"),
+                Pending => prop_assert!(may_pause && (!is_aborted || scripts[task].node.is_final)),
+                SkippedAfter(_) | SkippedWith(_) => prop_assert_eq!(started, 0),
                 Failed | Blocked => prop_assert!([FAILED, BLOCKED, ABORTS].iter().any(|&tally| ran(task, tally))),
             }
         }

@@ -9,6 +9,11 @@ use serde::Deserialize;
 use crate::input::{self, Word};
 use crate::output::{self, Format};
 
+/// Enough for the first tracebacks of a test run, and for its list of failures.
+const DEFAULT_QUOTE_BYTES: usize = 8_000;
+/// The host cuts the end off a message at 16 KiB. plugin.toml has the same bound.
+const MAX_QUOTE_BYTES: usize = 16_000;
+
 pub struct Run;
 pub struct Check;
 
@@ -43,6 +48,7 @@ struct Program {
     #[serde(default)]
     pass_env: Vec<String>,
     timeout_s: Option<f64>,
+    quote_bytes: Option<usize>,
 }
 
 impl Skill for Run {
@@ -114,11 +120,18 @@ impl Program {
     }
 
     fn failure(&self, finished: &Finished) -> String {
-        let summary = match finished.exit_code {
+        let mut summary = match finished.exit_code {
             Some(code) => format!("`{}` exited with {code}", self.name()),
             None => format!("`{}` was ended by a signal", self.name()),
         };
-        output::with_tails(summary, &[&finished.stdout, &finished.stderr])
+        if finished.truncated {
+            summary.push_str(", and printed more than planbox keeps, so the end is missing");
+        }
+        output::with_quotes(summary, &[&finished.stdout, &finished.stderr], self.quote_bytes())
+    }
+
+    fn quote_bytes(&self) -> usize {
+        self.quote_bytes.unwrap_or(DEFAULT_QUOTE_BYTES).min(MAX_QUOTE_BYTES)
     }
 }
 
@@ -131,5 +144,14 @@ mod tests {
         let read = |inputs| serde_json::from_value::<Input>(inputs).err().map(|e| e.to_string());
         assert_eq!(read(json!({ "argv": ["a"], "timeout_s": 1, "exit_codes": [1] })), None);
         assert_eq!(read(json!({ "argv": ["a"], "dir": "b" })).unwrap(), "unknown field `dir`");
+    }
+
+    #[test]
+    fn quote_bytes_is_held_to_what_the_host_passes_on() {
+        for (given, used) in [(None, 8_000), (Some(400), 400), (Some(99_000), 16_000)] {
+            let config = json!({ "argv": ["a"], "quote_bytes": given });
+            let Config { program, .. } = serde_json::from_value(config).unwrap();
+            assert_eq!(program.quote_bytes(), used);
+        }
     }
 }

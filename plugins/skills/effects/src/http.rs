@@ -9,6 +9,9 @@ use serde::Deserialize;
 use crate::input::{self, Word};
 use crate::output::{self, Format};
 
+/// How much of a refusal's body a message quotes.
+const QUOTE_BYTES: usize = 2_000;
+
 pub struct Fetch;
 
 #[derive(Deserialize)]
@@ -49,7 +52,8 @@ impl Skill for Fetch {
         let response = http::fetch(&method, &input.url(), &input.headers()?, body.as_bytes())?;
         if !input.accepts(response.status) {
             let summary = format!("{method} {} gave status {}", input.url, response.status);
-            return Err(Error::failed(output::with_tails(summary, &[&response.body])));
+            let message = output::with_quotes(summary, &[&response.body], QUOTE_BYTES);
+            return Err(Error::failed(message));
         }
         let text = output::text("the response's body", &response.body);
         let result =

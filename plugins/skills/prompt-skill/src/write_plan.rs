@@ -70,7 +70,8 @@ fn brief(goal: &str, root: &str, feedback: Option<&str>) -> Result<String> {
 /// A list with a line for each problem.
 fn check(draft: &str, root: &str) -> Result<String> {
     let mut problems = tasks::check(&draft.into())?;
-    // The host cannot judge this field, as it does not know where the file will lie.
+    // The host cannot judge this field, as it does not know where the file will lie. Version 2
+    // could do without it, but the project would then be wherever the plan is started.
     if !declared_root(draft).is_some_and(|it| it == root || it == context::project_root()) {
         problems.push(format!("the plan must have the line `project_root: {root}`"));
     }

@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use super::{Fields, PROJECT_ROOT, Recording, WORKSPACE};
-use crate::config::Limits;
-use crate::plan::{
-    self, Diagnostics, Operand, Output, Part, Plan, Ref, Root, Settings, Task, Template,
-};
+use crate::check::sub_plans;
+use crate::json::into_text;
+use crate::plan::{Operand, Output, Part, Plan, Ref, Root, Settings, Task, Template};
 
 impl Recording<'_> {
     /// Each validator's name and configuration.
@@ -46,15 +45,12 @@ impl Recording<'_> {
     }
 
     fn plan(&self) -> anyhow::Result<Plan> {
-        let (started, mut out) = (&self.history.started, Diagnostics::default());
-        let text = self.load(&started.plan)?;
-        let document =
-            plan::read(text.as_str().unwrap_or_default(), Limits::default().plan_size.0, &mut out);
+        let started = &self.history.started;
         let inputs =
             serde_json::from_value(self.portable.decode(started.flags.inputs.clone().into()))?;
         let settings =
             Settings { inputs, mode: started.flags.mode, lenient: started.flags.lenient };
-        Ok(plan::parse(&document.unwrap_or_default(), &settings, &mut out))
+        sub_plans::recorded_plan(started, &settings, |stored| self.load(stored))
     }
 }
 
@@ -80,6 +76,13 @@ impl Fill<'_> {
                 String::from_iter(parts.iter().map(text)).into()
             }
             Template::List(items) => items.iter().map(|item| self.template(item)).collect(),
+            Template::Words(words) => {
+                let entries = words.iter().flat_map(|word| match self.template(word) {
+                    Value::Array(entries) => entries,
+                    one => vec![one],
+                });
+                entries.map(into_text).collect()
+            }
             Template::Mapping(fields) => {
                 Fields::from_iter(fields.iter().map(|(key, it)| (key.clone(), self.template(it))))
                     .into()
@@ -93,7 +96,7 @@ impl Fill<'_> {
                 Root::Inputs => Output::follow(&self.inputs, &path.fields).ok().cloned(),
                 Root::ProjectRoot => Some(PROJECT_ROOT.into()),
                 Root::Workspace => Some(WORKSPACE.into()),
-                Root::Item | Root::Task(_) => None,
+                _ => None,
             },
             _ => None,
         };

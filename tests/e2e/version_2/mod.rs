@@ -1,0 +1,15 @@
+//! Plans of version 2.
+
+mod after;
+mod checks;
+mod defaults;
+mod examples;
+mod finally;
+mod groups;
+mod isolated;
+mod lab;
+mod loops;
+mod recovery;
+mod sub_plans;
+mod traps;
+mod views;
