@@ -16,6 +16,7 @@ tasks:
 
   - id: approve
     skill: ask
+    reuse: false
     inputs:
       question: "${summary}\n\nDeploy to ${inputs.target}?"
       choices: ["yes", "no"]

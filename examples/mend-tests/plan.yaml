@@ -8,6 +8,7 @@ tasks:
   - id: mend
     isolate: true
     repeat: {until: "${test.exit_code} == 0", max: 5}
+    verify: sh -c ${inputs.test}
     tasks:
       - id: test
         run: sh -c ${inputs.test}

@@ -39,6 +39,8 @@ pub enum Stop {
     Unanswered,
     /// A task elsewhere has aborted the plan, so the tasks within it do not go on.
     Aborted,
+    /// The copy of a group around it holds edits that must not land, so that group starts again.
+    Stale(String),
     /// A replay asked for something that the record does not hold.
     Diverged(String),
     /// Something that planbox relies on does not hold. The launch ends with an error.
@@ -86,7 +88,7 @@ impl Halt {
                 self.bug.get_or_init(|| what.clone());
                 self.interrupt();
             }
-            Stop::Unanswered | Stop::Aborted | Stop::Diverged(_) => {}
+            Stop::Unanswered | Stop::Aborted | Stop::Stale(_) | Stop::Diverged(_) => {}
         }
         stop
     }

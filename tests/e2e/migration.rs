@@ -46,6 +46,7 @@ fn only_edits_that_pass_the_tests_reach_the_folder() {
     {
         project.write(path, sample(path));
     }
+    project.script(project.home.join("bin/python3"), r#"exec /usr/bin/python3 "$@""#);
     let plan = repository().join("examples/migration/plan.yaml");
     let grants = ["--allow", "run:python3", "--allow", "write:shop/**"];
     let args = [&["run", plan.to_str().unwrap(), "-i", "folder=."], &grants[..]].concat();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::capability::Trace;
 use crate::halt::Stop;
-use crate::report::{FailureKind, Notes};
+use crate::report::{EMPTY_OUTPUT, FailureKind, Notes};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Response {
@@ -80,6 +80,6 @@ impl Rejection {
     }
 
     pub fn empty_output() -> Self {
-        Self::new(FailureKind::Validation, "empty_output")
+        Self::new(FailureKind::Validation, EMPTY_OUTPUT)
     }
 }

@@ -86,6 +86,11 @@ impl Granted {
 }
 
 impl TaskPlugins {
+    /// Whether a blank output is a result. That of a loop was judged as its last round's.
+    pub fn may_be_empty(&self) -> bool {
+        self.skill.as_ref().is_none_or(|skill| skill.plugin.entry.may_be_empty)
+    }
+
     /// Its own skill, or else those of the tasks within it.
     pub fn skills(&self) -> Vec<&Granted> {
         self.skill.iter().chain(self.inner.iter().flat_map(Self::skills)).collect()

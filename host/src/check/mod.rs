@@ -13,6 +13,7 @@ mod reused;
 mod source;
 pub mod spelling;
 pub mod sub_plans;
+mod unchecked;
 mod warnings;
 
 use std::path::{Path, PathBuf};
@@ -110,6 +111,7 @@ pub async fn check(
     if !matches!(purpose, Purpose::Replay(_)) {
         needs.report(&project, &mut out);
         warnings::unset_variables(&plan, &needs, &machine.environment, &mut out);
+        warnings::missing_programs(&plan, &needs, &machine.environment, &mut out);
         flags::check_setup(&plan, flags, &project, &mut out);
         flags::check_budget(flags, &needs, &project, &mut out);
         flags::check_gate(&plan, flags, own, observer, &mut out);

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Needs, TaskPlugins, overlap, spelling};
+use super::{Needs, TaskPlugins, overlap, spelling, unchecked};
 use crate::grant::Grant;
 use crate::plan::{self, Code, Condition, Diagnostics, Path, Plan, Root, Task, Version};
 use crate::project::Project;
+use crate::subprocess;
 
 /// A plan with its plugins, after those of the groups around it.
 type Levels<'a> = [(&'a Plan, &'a [TaskPlugins])];
@@ -21,6 +22,7 @@ fn of_level(levels: &Levels<'_>, out: &mut Diagnostics) {
     };
     if plan.version == Version::Two {
         overlap::warn(plan, plugins, out);
+        unchecked::check(plan, plugins, out);
     }
     plan.repeat.iter().for_each(|repeat| compared_prose(&repeat.until, levels, out));
     for (task, plugins) in plan.tasks.iter().zip(plugins) {
@@ -92,6 +94,25 @@ pub fn unset_variables(
         out.error(Code::UnsetVariable, &place, format!("the variable {name} is not set"))
             .as_warning()
             .help(format!("set it before the run, as in `export {name}=…`"));
+    }
+}
+
+/// Each program that a plugin requires, and that is not on `PATH`. A task may yet install it.
+pub fn missing_programs(
+    plan: &Plan,
+    needs: &Needs,
+    environment: &BTreeMap<String, String>,
+    out: &mut Diagnostics,
+) {
+    for need in needs.grants.values().filter(|_| plan.version == Version::Two) {
+        if let Grant::Run(argv) = &need.grant
+            && let Some(name) = argv.first().filter(|name| !name.contains(['/', '*']))
+            && subprocess::find_program(name, environment, "".as_ref()).is_err()
+        {
+            out.error(Code::MissingProgram, &need.place, format!("`{name}` is not on PATH"))
+                .as_warning()
+                .help("install it, or give its path, as in `.venv/bin/pytest`");
+        }
     }
 }
 

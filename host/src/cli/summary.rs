@@ -10,7 +10,7 @@ use crate::report::PlanStatus;
 use crate::run::Conclusion;
 use crate::{paths, text};
 
-/// Of failures, and of questions.
+/// Of failures, of concerns, and of questions.
 const MAX_SHOWN: usize = 10;
 const MAX_TEXT_BYTES: usize = 1000;
 
@@ -25,6 +25,11 @@ pub fn lines(machine: &Machine, conclusion: &Conclusion, elapsed: Duration) -> V
     }
     let questions = conclusion.questions.as_deref().unwrap_or_default();
     lines.extend(more(conclusion.failed.len(), "failed task"));
+    for (task, concern) in conclusion.concerns.iter().take(MAX_SHOWN) {
+        let text = one_line(&format!("{task}: {concern}"), MAX_TEXT_BYTES);
+        lines.push(labelled(ODD, "  concern", &text));
+    }
+    lines.extend(more(conclusion.concerns.len(), "concern"));
     lines.extend(questions.iter().take(MAX_SHOWN).map(|it| format!("  {}", open_question(it))));
     lines.extend(more(questions.len(), "question"));
     lines.extend(conclusion.pause.iter().map(|pause| labelled(ODD, "  paused:", &pause.message)));

@@ -30,6 +30,8 @@ pub enum Event {
     Aborted,
     /// A task within it has aborted the plan, so its own policy has no say.
     AbortedWithin(String),
+    /// Its copy holds edits by a task within it that no longer counts.
+    Stale(String),
     Judged(Judged),
     Ruled {
         policy: String,

@@ -24,6 +24,7 @@ pub struct Instance<'a> {
     skill: &'a str,
     rules: &'a [RuleId],
     is_isolated: bool,
+    may_be_empty: bool,
     state: State,
     /// Of the attempt in progress, or else the next.
     turn: Turn,
@@ -58,6 +59,7 @@ impl<'a> Instance<'a> {
             skill,
             rules,
             is_isolated: false,
+            may_be_empty: false,
             state: State::Ready,
             turn: Turn { number: 1, tier, feedback: None, delay_ms: 0, fresh: false },
             report: report::Attempt::default(),
@@ -77,10 +79,21 @@ impl<'a> Instance<'a> {
         Self { is_isolated, ..self }
     }
 
+    /// A blank output is then judged like any other.
+    #[must_use]
+    pub fn passing_empty_outputs(self, may_be_empty: bool) -> Self {
+        Self { may_be_empty, ..self }
+    }
+
     /// How often it runs again after a crash before its policy is asked.
     #[must_use]
     pub fn retrying_crashes(self, retries_on_crash: u32) -> Self {
         Self { retries_on_crash, ..self }
+    }
+
+    /// For its first attempt.
+    pub fn set_feedback(&mut self, feedback: Option<String>) {
+        self.turn.feedback = feedback;
     }
 
     /// What the attempt in progress has come to so far.
@@ -105,6 +118,11 @@ impl<'a> Instance<'a> {
             (State::Attempting, Event::AbortedWithin(reason)) => {
                 self.note(Rejection::new(FailureKind::Crash, &reason), Decision::AbortPlan);
                 self.end(Ending::Failed { status: Status::Failed, reason, aborts: true })
+            }
+            (State::Attempting, Event::Stale(why)) => {
+                self.note(Rejection::new(FailureKind::Conflict, why), Decision::RunAgain);
+                let feedback = self.turn.feedback.clone();
+                self.again(NextAttempt { feedback, fresh: true, ..NextAttempt::default() })
             }
             (State::Attempting, Event::Unresolved(why)) => self.consult(
                 None,
@@ -160,7 +178,7 @@ impl<'a> Instance<'a> {
     ) -> Result<Vec<Command>, Stop> {
         let has_text = produced.text().is_some();
         let (rule, rejection) = match produced {
-            Produced::Output(text) if has_text => {
+            Produced::Output(text) if has_text || self.may_be_empty => {
                 let commands = match judged {
                     Some(judged) => {
                         self.returned = Some(text);

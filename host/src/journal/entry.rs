@@ -12,8 +12,8 @@ use crate::backend::{Description, Usage};
 use crate::digest::Digest;
 use crate::ids::{CallId, ErrorCode, SkipCause};
 use crate::report::{
-    self, Attempt, FailureKind, ModeDecision, Notes, PlanStatus, PluginDigests, ReportingError,
-    Status,
+    self, Attempt, EMPTY_OUTPUT, FailureKind, ModeDecision, Notes, PlanStatus, PluginDigests,
+    ReportingError, Status,
 };
 
 /// A line's number, from 1. It is the id of whatever that line began.
@@ -162,6 +162,9 @@ pub struct InstanceStarted {
     /// It takes over the rounds of the instance that it replaces.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_rounds: bool,
+    /// For its first attempt, from the group around it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
 }
 
 /// An attempt runs the tasks of a group or a sub-plan, or one round of a loop. Any later round
@@ -382,13 +385,14 @@ pub struct AttemptEnded {
 }
 
 impl AttemptEnded {
-    /// Its output, unless that is blank.
+    /// Its output, unless that was rejected for being blank.
     pub fn text(&self) -> Option<&Stored> {
         let is_blank =
             |text: &serde_json::Value| text.as_str().is_none_or(|it| it.trim().is_empty());
-        self.output
-            .as_ref()
-            .filter(|output| !matches!(output, Stored::Value(text) if is_blank(text)))
+        let was_rejected = self.report.errors.iter().any(|error| error == EMPTY_OUTPUT);
+        let counts =
+            |it: &&Stored| !matches!(it, Stored::Value(text) if was_rejected && is_blank(text));
+        self.output.as_ref().filter(counts)
     }
 
     /// Whether the host rejected its changes, so that no validator was asked.

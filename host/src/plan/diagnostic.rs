@@ -57,6 +57,8 @@ pub enum Code {
     SubPlanInvalid,
     ComparesProse,
     OverlappingWrites,
+    UncheckedEdits,
+    MissingProgram,
 }
 
 impl Code {

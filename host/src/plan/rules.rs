@@ -121,35 +121,31 @@ impl Builder<'_, '_> {
             }
             one => Vec::from_iter(one.map(|entry| (entry, place))),
         };
-        let commands = entries.into_iter().filter_map(|(entry, place)| self.verify(entry, place));
-        rules.extend(commands.map(|validator| Rule {
-            validator,
-            on_fail: on_fail.clone(),
-            recheck: None,
-        }));
+        rules.extend(entries.into_iter().filter_map(|(entry, at)| self.verify(entry, at, on_fail)));
         rules
     }
 
-    fn verify(&mut self, entry: Value, place: Place) -> Option<Configured> {
-        let (text, mut config) = match serde_json::from_value(entry) {
-            Ok(VerifySpec::Command(text)) => (text, Map::new()),
-            Ok(VerifySpec::Configured { run, config }) if !config.contains_key("argv") => {
-                (run, config)
+    fn verify(&mut self, entry: Value, place: Place, on_fail: &Configured) -> Option<Rule> {
+        let (text, recheck, mut config) = match serde_json::from_value(entry) {
+            Ok(VerifySpec::Command(text)) if !text.starts_with('-') => (text, None, Map::new()),
+            Ok(VerifySpec::Configured { run, recheck, config }) if !config.contains_key("argv") => {
+                (run, recheck, config)
             }
             _ => {
                 self.reader.out
-                    .error(Code::SchemaViolation, &place, "`verify` takes a command as text")
+                    .error(Code::SchemaViolation, &place, "`verify` takes a whole command as text")
                     .help("write `verify: pytest -q`, `verify: {run: pytest -q, timeout_s: 60}` or a list of such");
                 return None;
             }
         };
         config.entry("stdin").or_insert(false.into());
         let argv = command::read(&text, &place, self.names, self.reader.out);
-        Some(Configured {
+        let validator = Configured {
             plugin: Named { name: "command".to_owned(), place: place.clone() },
             config: self.mapping(Some(config), &place).with_field("argv", argv),
             config_place: place,
-        })
+        };
+        Some(Rule { validator, on_fail: on_fail.clone(), recheck })
     }
 
     fn validator(

@@ -67,6 +67,15 @@ where
     read(&value, place, what, required, out)
 }
 
+/// What other tools call some fields.
+const OTHER_NAMES: [(&str, &str); 5] = [
+    ("if", "when"),
+    ("needs", "depends_on"),
+    ("steps", "tasks"),
+    ("with", "inputs"),
+    ("uses", "skill"),
+];
+
 fn fits<T>((key, value): (&String, &Value), parent: &Place, out: &mut Diagnostics) -> bool
 where
     T: DeserializeOwned + JsonSchema,
@@ -79,9 +88,12 @@ where
         let schema = schemars::schema_for!(T);
         let known = schema.get("properties").and_then(Value::as_object).into_iter();
         let known: Vec<&str> = known.flat_map(Map::keys).map(String::as_str).collect();
+        let meant = OTHER_NAMES.iter().find(|(other, own)| other == key && known.contains(own));
         let unknown = out.unknown(Code::SchemaViolation, &place, ("field", key), known).on_key();
         if has_false_indent(key) {
             unknown.help(FALSE_INDENT);
+        } else if let Some((_, own)) = meant {
+            unknown.help(format!("did you mean `{own}`?"));
         }
     } else {
         out.error(Code::SchemaViolation, &place, format!("`{key}`: {}", in_plain_words(&error)));

@@ -192,6 +192,8 @@ pub enum VerifySpec {
     /// With more of the `command` validator's configuration.
     Configured {
         run: String,
+        /// Whether it runs again when isolated changes are merged.
+        recheck: Option<bool>,
         #[serde(flatten)]
         config: Map<String, Value>,
     },

@@ -60,6 +60,14 @@ impl Written {
                     .help("make two tasks of it, or move an input under `inputs`");
             }
         }
+        let is_blank = |it: &Value| it.is_null() || it.as_array().is_some_and(Vec::is_empty);
+        for field in ["when", "verify"].into_iter().filter(|_| version == Version::Two) {
+            if value.get(field).is_some_and(is_blank) {
+                out.error(Code::SchemaViolation, &place.key(field), format!("`{field}` is empty"))
+                    .on_key()
+                    .help("give it a value, or remove it");
+            }
+        }
         let value = if spec.has_body() { value } else { Value::Null };
         Self { spec, place, is_final, rules: Vec::new(), value, has_allow: false }
     }
@@ -191,7 +199,10 @@ impl<'a, 'r> Builder<'a, 'r> {
                 .help("remove one of them");
         }
         let value = match field {
-            "run" => command::read(&text, &place, self.names, self.reader.out),
+            "run" => {
+                inputs.entry("allow_empty").or_insert(true.into());
+                command::read(&text, &place, self.names, self.reader.out)
+            }
             _ => self.template(text.into(), &place),
         };
         let inputs = self.mapping(Some(inputs), &task.key("inputs")).with_field(input, value);

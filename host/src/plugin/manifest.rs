@@ -86,6 +86,8 @@ pub struct Entry {
     /// It takes what changes in the project's work tree for its own run's work, so no other run
     /// that needs the same may be under way there.
     pub exclusive_work_tree: bool,
+    /// A blank output of this skill is a result, and no failure.
+    pub may_be_empty: bool,
     /// Whether a validator runs again when isolated changes are merged, unless its rule says.
     pub recheck: bool,
     /// Where a validator's configuration holds these values, a recheck looks at the files alone.

@@ -36,9 +36,9 @@ impl Copier<'_> {
         started: InstanceStarted,
     ) -> Result<Line, Stop> {
         started.inputs.iter().flatten().try_for_each(|(_, input)| self.keep(input))?;
-        let line = self
-            .record
-            .append(&Entry::Instance(InstanceStarted { keeps_rounds: false, ..started }))?;
+        let feedback = past.started.feedback.clone();
+        let started = InstanceStarted { keeps_rounds: false, feedback, ..started };
+        let line = self.record.append(&Entry::Instance(started))?;
         self.tapes(past.line, line)?;
         // In their order, since an attempt in a new copy has baselines of its own.
         let mut baselines = past.baselines.iter().peekable();

@@ -23,6 +23,8 @@ use crate::plan::{Mode, ModeSource, Problem};
 use crate::question::Question;
 
 pub const VERSION: u32 = 1;
+/// The error of an attempt whose output is blank.
+pub const EMPTY_OUTPUT: &str = "empty_output";
 /// The most of one error, reason or concern that the report keeps.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
 

@@ -70,6 +70,7 @@ async fn land(
     let owner = Owner {
         instance: past.line,
         since: 0,
+        has_kept_changes: true,
         child_rules: recheck::recorded_child_rules(job, history, past)?.into(),
     };
     if let Err(why) =

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::attempt::OpenAttempt;
@@ -10,6 +11,7 @@ use super::prepare::Prepared;
 use super::resolve::{Resolver, Unresolved};
 use super::rounds::Rounds;
 use super::running_plan::{Call, Caller, Finished, Round, RunningPlan, Setting};
+use super::stale;
 use crate::attempt::{Output, Produced};
 use crate::backend::Usage;
 use crate::halt::Stop;
@@ -72,12 +74,14 @@ impl<'a, 'j> BodyAttempt<'a, 'j> {
             allowed: prepared.allowed.clone(),
             history: if rounds.has_run { Some(job.run().history_now().await?) } else { None },
             reported_until: if context.number == 1 { 0 } else { open.line },
+            feedback: context.feedback.clone(),
         };
         Ok(Self { open, body, setting: setting.into() })
     }
 
-    /// Goes on from `rounds`, until the body has a value or has failed.
-    pub async fn run(mut self, rounds: &mut Rounds) -> Result<Outcome, Stop> {
+    /// Goes on from `rounds`, until the body has a value or has failed. If what they came to
+    /// `was_rejected`, only running them again can change that.
+    pub async fn run(mut self, rounds: &mut Rounds, was_rejected: bool) -> Result<Outcome, Stop> {
         let (job, repeat) = (self.open.job, self.body.plan.repeat.as_ref());
         let (run, max) = (job.run(), repeat.map_or(1, |repeat| repeat.max));
         if job.plan.depth() >= run.slots.max_depth() {
@@ -86,9 +90,12 @@ impl<'a, 'j> BodyAttempt<'a, 'j> {
                 "its tasks lie more than {limit} deep (limits.child_depth)"
             )));
         }
-        // An earlier attempt has used them all up.
-        if rounds.ended() >= max && rounds.attempt != Some(self.open.line) {
-            rounds.list.clear();
+        let is_of_earlier_attempt = rounds.attempt != Some(self.open.line);
+        if is_of_earlier_attempt
+            && !rounds.list.is_empty()
+            && (was_rejected || rounds.ended() >= max)
+        {
+            rounds.start_again(job);
         }
         self.open.keep(rounds.notes_since(run, self.setting.reported_until)?, "");
         while rounds.ended() < max {
@@ -154,7 +161,10 @@ impl<'a, 'j> BodyAttempt<'a, 'j> {
             job: Arc::clone(job),
             workplace: job.workplace(),
             given: self.open.trace.given.clone(),
-            call: Call::Body(Arc::clone(&self.setting), Round { previous, reused_scope }),
+            call: Call::Body(
+                Arc::clone(&self.setting),
+                Round { previous, reused_scope, met: Mutex::default() },
+            ),
         };
         let child = (Arc::clone(plan), Arc::clone(&job.plugins().inner));
         let (running, finished) = RunningPlan::run_child(child, caller).await?;
@@ -173,6 +183,7 @@ impl<'a, 'j> BodyAttempt<'a, 'j> {
             (Err(why), _) => return Ok(RoundResult::Last(Outcome::Failed(why.to_owned()))),
             (Ok(report), _) => report,
         };
+        stale::check_left_out(&running)?;
         match self.close(&running).await {
             Ok((output, true)) => Ok(RoundResult::Last(Outcome::Completed(output))),
             Ok((output, false)) => Ok(RoundResult::Again(output, report, usage)),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -29,6 +30,8 @@ pub struct Conclusion {
     pub questions: Option<Vec<Question>>,
     pub failed: Vec<Failed>,
     pub reporting_errors: Vec<ReportingError>,
+    /// Those of each instance's last attempt, with its task. One that repeats is listed once.
+    pub concerns: IndexSet<(String, String)>,
     /// How many completed, of how many.
     pub completed_tasks: (usize, usize),
     /// The tasks that never began, apart from those that a condition has ruled out.
@@ -180,6 +183,7 @@ pub fn conclude(
         questions: (status == PlanStatus::Paused).then_some(questions),
         failed,
         reporting_errors,
+        concerns: tasks.iter().flat_map(concerns).collect(),
         completed_tasks: (with_status(Status::Completed).count(), tasks.len()),
         skipped: with_status(Status::Skipped)
             .filter(|(_, task)| !task.is_ruled_out())
@@ -197,6 +201,11 @@ pub fn conclude(
         is_call: heading.is_call,
         findings,
     }
+}
+
+fn concerns((id, task): (&String, &TaskReport)) -> impl Iterator<Item = (String, String)> {
+    let last = task.instances.iter().filter_map(|instance| instance.attempts.last());
+    last.flat_map(|attempt| &attempt.notes.concerns).map(|it| (id.clone(), it.clone()))
 }
 
 /// Also puts a harmed record back. A fault of the disk shows again when the report is written.

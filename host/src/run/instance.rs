@@ -18,9 +18,10 @@ use crate::halt::Stop;
 use crate::history::{History, PastAttempt};
 use crate::ids::InstancePath;
 use crate::instance::{Command, Consultation, Ending, Event, Instance, Turn};
-use crate::journal::Line;
+use crate::journal::{InstanceStarted, Line};
+use crate::json::into_text;
 use crate::recover::Finding;
-use crate::report::Status;
+use crate::report::{FailureKind, Status};
 
 pub struct LiveInstance<'a> {
     pub job: &'a Arc<Job>,
@@ -46,6 +47,7 @@ impl<'a> LiveInstance<'a> {
             item,
             machine: Instance::new(source, &plugins.rules, plugins.tier.clone())
                 .isolated(job.is_isolated())
+                .passing_empty_outputs(plugins.may_be_empty())
                 .retrying_crashes(task.retries_on_crash),
             prepared: Prepared::default(),
             results: Results::new(job, path),
@@ -55,6 +57,12 @@ impl<'a> LiveInstance<'a> {
             isolation: Isolation::default(),
             rounds: Rounds::default(),
         }
+    }
+
+    /// Passes on what the group around it was told, as `started` records that.
+    pub fn take_feedback(&mut self, started: &InstanceStarted) {
+        let decode = |text: &str| into_text(self.job.run().record.portable.decode(text.into()));
+        self.machine.set_feedback(started.feedback.as_deref().map(decode));
     }
 
     /// Tells it `event`, and carries on until it has ended or asks for an attempt.
@@ -190,8 +198,13 @@ impl<'a> LiveInstance<'a> {
     async fn run_body(&mut self) -> Result<Event, Stop> {
         let job = self.job;
         self.results.ended.may_have_changed_things = true;
+        let last_failure = self.results.ended.report.attempts.last().and_then(|it| it.failure);
+        let was_rejected = last_failure == Some(FailureKind::Validation);
         let (attempt, rounds) = self.body_attempt().await?;
-        let outcome = job.wait_for(attempt.run(rounds)).await?;
+        let outcome = match job.wait_for(attempt.run(rounds, was_rejected)).await {
+            Err(Stop::Stale(why)) if job.is_isolated() => return Ok(Event::Stale(why)),
+            outcome => outcome?,
+        };
         let aborts = matches!(outcome, Outcome::Aborted(_));
         let (produced, parsed) = outcome.into_produced();
         let event = match job.is_isolated() {

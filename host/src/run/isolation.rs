@@ -64,7 +64,9 @@ pub async fn enter(live: &mut LiveInstance<'_>, fresh: bool) -> Result<Result<()
     if !live.results.ended.report.attempts.is_empty() {
         (live.rounds.list, child_rules) = Default::default();
     }
-    move_in(live, tree, copy, Owner { instance, since, child_rules: child_rules.into() }).await
+    let has_kept_changes = live.isolation.kept.is_some();
+    let owner = Owner { instance, since, has_kept_changes, child_rules: child_rules.into() };
+    move_in(live, tree, copy, owner).await
 }
 
 /// A copy of the job's workplace as it is, or why there can be none.
@@ -154,6 +156,7 @@ pub async fn take_over(
     let owner = Owner {
         instance: past.line,
         since,
+        has_kept_changes: live.isolation.kept.is_some(),
         child_rules: recheck::recorded_child_rules(job, history, past)?.into(),
     };
     let moved = move_in(live, outer.in_copy(kept), copy, owner).await?;
@@ -164,7 +167,9 @@ pub async fn take_over(
 
 /// Puts the changes that an earlier try at the instance left into its new copy.
 pub async fn go_on_from_kept(live: &mut LiveInstance<'_>) -> Result<(), Stop> {
-    let Some(kept) = live.isolation.kept.take() else { return Ok(()) };
+    // A group's changes go with the record of the tasks that made them.
+    let can_go_on = live.job.task().body.is_none() || !live.rounds.list.is_empty();
+    let Some(kept) = live.isolation.kept.take().filter(|_| can_go_on) else { return Ok(()) };
     let (workspace, tree) =
         (Arc::clone(&live.job.run().record.workspace), live.job.workplace().host.tree.clone());
     let patch = kept
@@ -187,8 +192,7 @@ pub async fn go_on_from_kept(live: &mut LiveInstance<'_>) -> Result<(), Stop> {
         let why = tree::unless_disk_full(&error)?;
         live.open_attempt()?
             .concern(format!("it could not go on from its earlier changes: {why}{patch}"));
-        live.rounds.list.clear();
-        live.job.workplace().owner.iter().for_each(|owner| owner.child_rules.lock().clear());
+        live.rounds.start_again(live.job);
     }
     Ok(())
 }

@@ -39,6 +39,7 @@ mod running_plan;
 mod scope;
 mod slots;
 mod source;
+mod stale;
 mod start;
 mod state;
 mod task_end;

@@ -107,6 +107,7 @@ pub async fn prepare(
         inputs,
         reused_from: None,
         keeps_rounds: false,
+        feedback: job.plan.body().and_then(|(setting, _)| setting.feedback.as_ref()).map(encode),
     };
     Ok((prepared, started))
 }

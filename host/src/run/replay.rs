@@ -25,6 +25,7 @@ pub async fn replay(
         return Err(Stop::Unanswered);
     };
     live.results.ended.line = Some(past.line);
+    live.take_feedback(&past.started);
     let changed_input = match (past.is_ruled_out(), live.prepared.is_ruled_out) {
         (true, false) => Some("its condition was false, and no longer is".to_owned()),
         (false, true) => Some("its condition is now false".to_owned()),

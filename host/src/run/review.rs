@@ -71,7 +71,10 @@ pub async fn review(live: &mut LiveInstance<'_>, produced: Produced) -> Result<E
             vec![format!("its changes cannot be read: {}", tree::unless_disk_full(&error)?)]
         }
     };
-    let Some(output) = produced.text() else { return Ok(Event::Produced(produced, None)) };
+    let may_pass = produced.text().is_some() || live.job.plugins().may_be_empty();
+    let (Produced::Output(output), true) = (&produced, may_pass) else {
+        return Ok(Event::Produced(produced, None));
+    };
     if errors.is_empty()
         && let Err(error) = tree.set_up().await
     {
@@ -81,7 +84,7 @@ pub async fn review(live: &mut LiveInstance<'_>, produced: Produced) -> Result<E
     Ok(if errors.is_empty() {
         Event::Produced(produced, None)
     } else {
-        Event::Refused { output: output.to_owned(), errors }
+        Event::Refused { output: output.clone(), errors }
     })
 }
 

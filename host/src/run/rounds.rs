@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::job::Job;
 use super::state::Run;
 use crate::attempt::Output;
 use crate::backend::Usage;
@@ -27,6 +28,14 @@ impl Rounds {
     /// How many have ended without ending the loop.
     pub fn ended(&self) -> usize {
         self.list.iter().take_while(|round| round.ended.is_some()).count()
+    }
+
+    /// Has the next round be the first, so that all tasks run and pass their rules again.
+    pub fn start_again(&mut self, job: &Job) {
+        self.list.clear();
+        self.reused.clear();
+        let copy = job.copy.lock();
+        copy.iter().flat_map(|it| &it.owner).for_each(|owner| owner.child_rules.lock().clear());
     }
 
     /// Goes on with the open round, or begins the next. Gives its scope.

@@ -1,8 +1,10 @@
 //! What the tasks of one running plan share: the top plan, one round, or one `tasks.run` call.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -80,6 +82,8 @@ pub struct Setting {
     pub history: Option<Arc<History>>,
     /// What instances up to this line have used is in an earlier attempt's report.
     pub reported_until: Line,
+    /// What the attempt was told, for the first attempt of each task within it.
+    pub feedback: Option<String>,
 }
 
 pub struct Round {
@@ -87,6 +91,8 @@ pub struct Round {
     pub previous: Option<Output>,
     /// The same round in the run that is reused.
     pub reused_scope: Option<Line>,
+    /// The recorded instances that it has come to.
+    pub met: Mutex<HashSet<Line>>,
 }
 
 /// How a plan ended, after the audit.
@@ -116,7 +122,7 @@ impl Finished {
     /// Why its caller must stop too, if it must.
     pub fn stops_caller(&self, run: &Run) -> Result<(), Stop> {
         if self.status != PlanStatus::Paused
-            && !matches!(self.stop, Some(Stop::Diverged(_) | Stop::Bug(_)))
+            && !matches!(self.stop, Some(Stop::Stale(_) | Stop::Diverged(_) | Stop::Bug(_)))
         {
             return Ok(());
         }

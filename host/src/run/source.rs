@@ -6,7 +6,7 @@ use super::prepare::prepare;
 use super::results::Results;
 use super::reuse::{copy, note_watched_files, rounds_of, try_reuse};
 use super::state::Mode;
-use super::{accept, isolation, recheck, replay};
+use super::{accept, isolation, recheck, replay, stale};
 use crate::event::Event;
 use crate::halt::{PauseReason, Stop};
 use crate::history::{History, PastInstance};
@@ -30,6 +30,9 @@ pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<
     }
     let earlier =
         job.plan.history().and_then(|it| Some((it, it.instance(started.scope, &started.key)?)));
+    if let Some(((_, past), (_, round))) = earlier.zip(job.plan.body()) {
+        round.met.lock().insert(past.line);
+    }
     // In a forecast, `${run}` is not yet what it will be.
     if live.prepared.is_ruled_out && !(run.mode == Mode::Forecast && job.is_final()) {
         return rule_out(live, earlier, started);
@@ -51,6 +54,10 @@ pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<
             return Ok(());
         };
         reused.take_if(|_| !may_reuse);
+        let is_replaced = past.is_completed() || past.outdated.is_some() || !past.rounds.is_empty();
+        if is_skipped || (is_replaced && !started.keeps_rounds) {
+            stale::check(&job.plan, history, past, &why)?;
+        }
         if !is_skipped {
             run.observer.observe(Event::RunsAgain { instance: path.to_string(), why });
         }
@@ -67,6 +74,7 @@ pub async fn open(live: &mut LiveInstance<'_>, expansion: &Expansion) -> Result<
             return Ok(());
         }
     }
+    live.take_feedback(&started);
     live.results.begin(started)?;
     live.tell(instance::Event::Start).await
 }
@@ -133,6 +141,9 @@ fn rule_out(
     {
         return stand(&mut live.results, history, past, ending);
     }
+    if let Some((history, past)) = earlier {
+        stale::check(&live.job.plan, history, past, "its condition is now false")?;
+    }
     live.results.begin(started)?;
     live.results.skip(&skip)
 }
@@ -160,6 +171,7 @@ async fn go_on<'a>(
 ) -> Result<(), Stop> {
     live.results.ended.line = Some(past.line);
     live.results.adopt_start(history, past);
+    live.take_feedback(&past.started);
     keep_rounds(live, history, past)?;
     live.rounds.attempt = past.attempts.iter().rfind(|it| it.has_round).map(|it| it.line);
     for attempt in &past.attempts {

@@ -28,8 +28,17 @@ pub struct Owner {
     pub instance: Line,
     /// The `copied` line. Baselines from before it are of another copy.
     pub since: Line,
+    /// Whether it began with changes that an earlier try at the instance had left.
+    pub has_kept_changes: bool,
     /// The rules that child tasks have passed here, as the journal holds them.
     pub child_rules: Mutex<Vec<Value>>,
+}
+
+impl Owner {
+    /// Whether the edits of the instance within it that began at `line` may still wait to land.
+    pub fn may_hold(&self, line: Line) -> bool {
+        self.has_kept_changes || line > self.since
+    }
 }
 
 pub fn direct(worker: Worker) -> Arc<dyn Executor> {

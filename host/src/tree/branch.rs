@@ -1,6 +1,8 @@
 //! The branch that gets the work of a run with `--branch`.
 
-use anyhow::{Context, ensure};
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
 
 use super::merge;
 use super::project::Project;
@@ -28,6 +30,13 @@ impl Branch {
             find(repository, name)?.is_none(),
             "the branch `{name}` exists; choose another name, or delete it"
         );
+        let names = repository.git(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
+        let names = String::from_utf8_lossy(&names.answer()?.unwrap_or_default()).into_owned();
+        let nests =
+            |other: &&str| Path::new(name).starts_with(other) || Path::new(other).starts_with(name);
+        if let Some(other) = names.lines().find(nests) {
+            bail!("git cannot have the branch `{name}` beside `{other}`; choose another name");
+        }
         let head = repository::resolve(|it| repository.git(it), "HEAD")?;
         let commit = head.context("the repository has no commit to branch from; make one first")?;
         let trial = merge::commit_by_user(

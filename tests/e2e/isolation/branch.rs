@@ -63,6 +63,7 @@ fn a_branch_that_cannot_be_made_is_refused_before_any_task() {
     let site = Site::new(true);
     site.tasks([task("a", "count a")]);
     site.run(&["--branch", "main"]).exits(2).says("the branch `main` exists");
+    site.run(&["--branch", "main/x"]).exits(2).says("the branch `main/x` beside `main`");
     site.run(&["--branch", "a b"]).exits(2).says("cannot name a branch");
     site.sh("git config user.useConfigOnly true; rm ~/.gitconfig");
     site.run(&BRANCH).exits(2).says("set `user.name` and `user.email`");

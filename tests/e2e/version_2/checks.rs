@@ -207,3 +207,27 @@ fn a_command_that_expects_a_shell_or_feeds_one_a_value_gets_a_warning() {
         assert_fits(&lab.check(0)["warnings"], "[{code: invalid_command, line: 5, help: …sh -c…}]");
     }
 }
+
+#[test]
+fn what_would_do_nothing_in_silence_is_named_with_its_fix() {
+    for (task, kind, code, help) in [
+        ("run: mark a, when: ", "errors", "schema_violation", "give it a value"),
+        ("run: mark a, verify: []", "errors", "schema_violation", "give it a value"),
+        ("run: mark a, verify: [mark, -q]", "errors", "schema_violation", "`verify: pytest -q`"),
+        ("run: mark a, if: true", "errors", "schema_violation", "`when`"),
+        ("run: mark a, needs: [b]", "errors", "schema_violation", "`depends_on`"),
+        ("run: mark a, verify: pytset -q", "warnings", "missing_program", "install it"),
+        (
+            r#"run: mark a, when: '${run.status} == "failed"'"#,
+            "warnings",
+            "invalid_condition",
+            "!= \"completed\"",
+        ),
+    ] {
+        let lab =
+            Lab::new(&format!("tasks: [{{id: b, run: mark b}}]\nfinally: [{{id: a, {task}}}]"));
+        let found = lab.check(if kind == "errors" { 2 } else { 0 });
+        let found = problem(&found[kind], code).unwrap_or_else(|| panic!("{found}"));
+        assert!(found["help"].as_str().unwrap().contains(help), "{task}: {found}");
+    }
+}

@@ -193,3 +193,19 @@ fn allow_under_defaults_holds_for_tasks_that_have_none() {
     lab.run(&[]).exits(1);
     assert_eq!(["a", "b", "c"].map(|it| lab.root.join(it).exists()), [true, false, true]);
 }
+
+#[test]
+fn a_command_that_prints_nothing_gives_empty_text() {
+    let lab = Lab::new(
+        r#"tasks:
+          - {id: diff, run: 'true'}
+          - {id: save, skill: write-file, inputs: {path: out, content: '<${diff}>'}}
+          - {id: review, when: '${diff} != ""', run: mark review}
+          - {id: poll, run: 'true', repeat: {until: '${poll} == ""', max: 1}}"#,
+    );
+    lab.run(&[]).exits(0);
+    assert_eq!((lab.read("out").as_str(), lab.count("review")), ("<>", 0));
+    lab.resume(&[]).exits(0);
+    lab.run(&["--reuse", "last"]).exits(0);
+    lab.planbox(&["replay", "last"]).exits(0);
+}

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::lab::{Lab, as_group_and_sub_plan, assert_endings, ending, reason, value};
+use crate::support::model_server::Request;
 use crate::support::{assert_has, wait_until};
 
 #[test]
@@ -210,5 +211,20 @@ fn its_allow_narrows_its_tasks_whatever_they_allow_themselves() {
     as_group_and_sub_plan("tasks: [{id: work, allow: ['write:kept'], BODY}]", tasks, |lab| {
         lab.run(&[]).exits(1);
         assert_eq!(["kept", "other"].map(|it| lab.root.join(it).exists()), [true, false]);
+    });
+}
+
+#[test]
+fn after_a_rejection_its_tasks_run_again_and_are_told_why() {
+    let plan = "tasks: [{id: work, verify: flaky check, BODY}]";
+    as_group_and_sub_plan(plan, "[{id: ask, prompt: Mend it}]", |lab| {
+        let ran = lab.run(&[]).exits(0);
+        let told = |it: &Request| it.prompt.contains("`flaky` exited with 1");
+        assert_eq!(Vec::from_iter(lab.model.requests().iter().map(told)), [false, true]);
+        assert_eq!(ran.task("work")["attempts"].as_array().unwrap().len(), 2);
+        lab.planbox(&["replay", "last"]).exits(0);
+
+        lab.change("plan.yaml", "flaky check", "need check").run(&["--reuse", "last"]).exits(0);
+        lab.planbox(&["replay", "last"]).exits(0);
     });
 }

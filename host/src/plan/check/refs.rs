@@ -166,6 +166,11 @@ fn check_statuses(condition: &Condition, out: &mut Diagnostics) {
                 format!("`{found}` is never `{compared}`"),
             )
             .help(format!("it is one of {}", text::quoted(known)));
+        } else if known == RUN_STATUSES && compared == "failed" {
+            let message = "a run in which a task has failed is `partial`, and not `failed`";
+            out.error(Code::InvalidCondition, &found.place, message)
+                .as_warning()
+                .help(format!("write `{found} != \"completed\"`"));
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Input {
     exit_codes: Option<Vec<i32>>,
     #[serde(default)]
     format: Format,
+    #[serde(default)]
+    allow_empty: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,7 +56,7 @@ struct Program {
 impl Skill for Run {
     type Input = Input;
 
-    fn run(Input { program, stdin, exit_codes, format }: Input) -> Result<Outcome> {
+    fn run(Input { program, stdin, exit_codes, format, allow_empty }: Input) -> Result<Outcome> {
         let finished = program.run(match stdin {
             Value::Null => String::new(),
             Value::String(text) => text,
@@ -79,7 +81,11 @@ impl Skill for Run {
             "stderr": finished.stderr_text(),
             "truncated": finished.truncated,
         });
-        Ok(Outcome::text(format.apply(&stdout, &result)))
+        Ok(Outcome::text(match format {
+            Format::Text if allow_empty => stdout.into_owned(),
+            Format::Trimmed if allow_empty => stdout.trim().to_owned(),
+            _ => format.apply(&stdout, &result),
+        }))
     }
 }
 
