@@ -133,3 +133,10 @@ pub fn remove_folder(folder: &Path) {
     }
     _ = fs::remove_dir_all(folder);
 }
+
+/// The top of the git work tree around `folder`. An empty `.git`, as sandboxes make, is none.
+pub fn repository_around(folder: &Path) -> Option<&Path> {
+    let is_empty = |git: &Path| git.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    let is_repository = |git: PathBuf| git.exists() && !is_empty(&git);
+    folder.ancestors().find(|folder| is_repository(folder.join(".git")))
+}

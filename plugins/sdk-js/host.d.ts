@@ -54,6 +54,11 @@ declare module "planbox:plugin/http@1.1.0" {
   ): { status: number; headers: [string, string][]; body: Uint8Array };
 }
 
+declare module "planbox:plugin/mcp@1.1.0" {
+  export function tools(): string;
+  export function call(server: string, tool: string, args: string): string;
+}
+
 declare module "planbox:plugin/agent@1.1.0" {
   export function run(prompt: string, options: string): { text: string; usage: string };
   export function describe(tier: string): string;

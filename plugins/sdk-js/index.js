@@ -12,6 +12,7 @@ export * as context from "./context.js";
 export * as files from "./files.js";
 export * as http from "./http.js";
 export * as human from "./human.js";
+export * as mcp from "./mcp.js";
 export * as model from "./model.js";
 export * as process from "./process.js";
 export * as tasks from "./tasks.js";

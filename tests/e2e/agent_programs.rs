@@ -56,7 +56,7 @@ fn claude_is_the_default_and_gets_only_what_is_granted() {
     for lifted in ["bypassPermissions", "--dangerously", "--bare", "IS_SANDBOX"] {
         assert!(!format!("{:?}{:?}", granted.arguments, granted.env).contains(lifted), "{lifted}");
     }
-    for rule in ["Read(/**/.env*)", "Edit(/.git/**)", "Edit(/**/planbox.toml)"] {
+    for rule in ["Read(/**/.env*)", "Edit(/**/.git/**)", "Edit(/**/planbox.toml)"] {
         assert_has(granted.values("--disallowedTools")[0], rule);
     }
 }
@@ -255,4 +255,21 @@ fn an_interrupt_ends_a_program_that_ignores_sigterm() {
     rustix::process::kill_process(planbox, rustix::process::Signal::INT).unwrap();
     project.wait(run).exits(130);
     assert!(!is_alive(&project.read("pid")));
+}
+
+#[test]
+fn a_sign_of_a_spent_quota_counts_beside_a_result_that_claims_success() {
+    let notice = "You've hit your limit";
+    let limit = json!({ "type": "rate_limit_event", "rate_limit_info": { "status": "rejected" } });
+    let mut own_words = claude::says(notice);
+    own_words["message"]["model"] = "<synthetic>".into();
+    let spent = json!({ "type": "error", "message": "You've hit your usage limit." });
+    for (name, play) in [
+        ("claude", claude::run([limit, claude::result(json!({ "result": "hello" }))])),
+        ("claude", claude::run([own_words, claude::result(json!({ "result": notice }))])),
+        ("codex", codex::run([codex::says("hello"), spent, codex::completed()])),
+    ] {
+        project(name, [play], "").0.run(&[]).exits(3).says("out of quota");
+    }
+    project("claude", [claude::answer(notice)], "").0.run(&[]).exits(0);
 }

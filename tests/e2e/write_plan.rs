@@ -62,6 +62,9 @@ fn the_examples_in_its_prompt_and_in_the_mcp_skill_are_valid_plans() {
     let blocks = text.split("```yaml\n").skip(1);
     let plans = Vec::from_iter(blocks.map(|rest| rest.split("```").next().unwrap()));
     assert_eq!(plans.len(), 3);
+    for program in ["ruff", "pytest", "make"] {
+        project.script(project.home.join("bin").join(program), "");
+    }
     for plan in plans {
         assert!(plan.starts_with("version: 2\n"), "{plan}");
         let checked =

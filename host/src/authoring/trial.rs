@@ -88,6 +88,7 @@ impl Trial {
             tier: tier.unwrap_or_else(|| crate::config::Config::default().default_model),
             feedback,
             is_recheck,
+            has_instructions: false,
             inputs: inputs.to_string().into(),
             schemas: schemas.collect(),
             timeout: plugin.limits.timeout.0,

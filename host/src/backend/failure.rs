@@ -21,8 +21,10 @@ pub struct Failure {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
-    /// It ran into a limit on output, context or turns.
+    /// It ran into a limit on output or context.
     CutOff,
+    /// An agent program used up the turns that it was allowed.
+    Limit,
     /// The model or a filter declined.
     Refused,
     /// The account can spend no more for now, so another attempt would fail as well.

@@ -7,16 +7,22 @@
 mod api;
 mod config;
 mod failure;
+mod mcp;
 mod models;
 mod program;
+mod quota;
+mod reply_format;
 mod thinking;
+mod trial;
 mod usage;
 
-pub use api::{Api, Conversation, Misuse, ToolSpec, Turn, UserTurn};
+pub use api::{Api, Conversation, Listener, Misuse, ToolSpec, Turn, UserTurn};
 pub use config::{Backend, ModelConfig};
 pub use failure::{Failure, FailureKind};
+pub use mcp::{McpAccess, McpServer, McpTransport};
 pub use models::{Description, Kind, Models, Tier};
-pub use program::{Job, Outcome, Program};
+pub use program::{Access, Action, Job, Outcome, Program, Surroundings};
+pub use reply_format::ReplyFormat;
 pub use usage::Usage;
 
 use serde_json::Value;

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::api::Endpoints;
 use super::config::{DEFAULT_TIERS, Settings, variable};
@@ -20,7 +21,6 @@ pub struct Models {
 }
 
 /// A tier that is ready for use. It displays as a one-line summary.
-#[derive(Debug)]
 pub struct Tier {
     /// What runs it.
     pub kind: Kind,
@@ -43,7 +43,7 @@ pub struct Description {
     pub backend: Backend,
     /// The model's id, where one is named.
     pub model: Option<String>,
-    /// Project paths that the back end cannot write, whatever is granted.
+    /// Project paths that the back end does not write, though a broad grant covers them.
     pub read_only_paths: Vec<String>,
 }
 
@@ -82,7 +82,7 @@ impl Models {
                 Backend::Anthropic | Backend::Openai | Backend::OpenaiCompatible => {
                     Kind::Api(Api::new(&settings, env, &mut endpoints)?)
                 }
-                Backend::ClaudeCode | Backend::Codex | Backend::Command => {
+                Backend::ClaudeCode | Backend::Codex | Backend::Acp | Backend::Command => {
                     let env = without_others_keys(env, &key_variables, &settings);
                     Kind::Program(Program::new(name, &settings, env, project_root)?)
                 }
@@ -136,14 +136,21 @@ impl Tier {
             Kind::Api(_) => self.settings.model.clone(),
             Kind::Program(program) => program.model().map(str::to_owned),
         };
-        let read_only_paths = if backend == Backend::Codex { vec![".git".into()] } else { vec![] };
+        let read_only_paths = match &self.kind {
+            Kind::Api(_) => Vec::new(),
+            Kind::Program(program) => program.read_only_paths(),
+        };
         Description { backend, model, read_only_paths }
     }
 
     /// Where its replies come from: the API's address, or the program and its arguments.
-    pub fn source(&self) -> impl Serialize {
-        let Settings { base_url, command, args, .. } = &self.settings;
-        (base_url, command, args)
+    pub fn source(&self) -> Value {
+        let Settings { base_url, command, args, effort, extra_body, .. } = &self.settings;
+        // Records hold a digest of this, which must stay the same for a tier that lacks these.
+        match (effort, extra_body) {
+            (None, None) => json!([base_url, command, args]),
+            _ => json!([base_url, command, args, effort, extra_body]),
+        }
     }
 
     /// The variables that may hold its key.
@@ -156,9 +163,15 @@ impl Tier {
         self.settings.backend == Backend::ClaudeCode || self.settings.usd_per_mtok.is_some()
     }
 
-    /// Whether its calls come with token counts. If not, their zeros mean "unknown".
+    /// Whether its calls come with token counts. If not sure to, their zeros mean "unknown".
     pub fn gives_tokens(&self) -> bool {
-        self.settings.backend != Backend::Command
+        !matches!(self.settings.backend, Backend::Acp | Backend::Command)
+    }
+}
+
+impl fmt::Debug for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tier({self})")
     }
 }
 
@@ -181,10 +194,11 @@ fn default_tiers(
     project_root: &Path,
 ) -> Vec<(String, Result<Settings, String>)> {
     let has_claude = find_program("claude", env, project_root).is_ok();
+    let has_key = Backend::Anthropic.key_variables().iter().any(|it| variable(env, it).is_some());
     let settings = |name, model| {
         if has_claude {
             Ok(Settings::new(Backend::ClaudeCode, None))
-        } else if variable(env, "ANTHROPIC_API_KEY").is_some() {
+        } else if has_key {
             Ok(Settings::new(Backend::Anthropic, Some(model)))
         } else {
             Err(format!(

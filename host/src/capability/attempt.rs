@@ -26,6 +26,8 @@ pub struct Context {
     pub feedback: Option<String>,
     /// Whether validators are asked again, about merged changes.
     pub is_recheck: bool,
+    /// Whether the skill's agents are given the project's instructions.
+    pub has_instructions: bool,
     /// JSON.
     pub inputs: Arc<String>,
     /// Each validator's name, and its configuration as JSON.

@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
+use super::mcp_client::Connections;
 use super::port::News;
 use super::tape::Tape;
 use super::{Attempt, Context, Fatal, Fault, Host, Problem};
+use crate::backend::ReplyFormat;
 use crate::config::Limits;
 use crate::grant::{Denial, Grant, Grants};
 use crate::halt::Stop;
 use crate::ids::{CallId, ErrorCode};
-use crate::plugin::Plugin;
+use crate::plugin::{Plugin, Role};
 use crate::report::{MAX_MESSAGE_BYTES, Notes};
 use crate::text;
 
@@ -27,12 +29,22 @@ pub struct Call {
     pub tier: String,
     /// The folder that it may read: its own, or for an agent loop its caller's.
     pub(super) home: Option<PathBuf>,
-    pub(super) is_agent_loop: bool,
+    /// Present exactly for an agent loop.
+    pub(super) briefing: Option<Briefing>,
+    pub(super) mcp: Connections,
     pub(super) tape: Mutex<Tape>,
     pub(super) notes: Mutex<Notes>,
     /// Of the effect in progress. They are recorded with it, and so come back on a resume.
     pub(super) effect_notes: Mutex<Notes>,
     pub(super) used: Used,
+}
+
+/// What the host adds to an agent's prompt. It is no part of the recorded request, so a resume
+/// keeps the turns from before a change to it.
+#[derive(Clone, Default)]
+pub(super) struct Briefing {
+    pub instructions: String,
+    pub reply_format: Option<ReplyFormat>,
 }
 
 /// What counts against the call's limits.
@@ -58,7 +70,8 @@ impl Call {
             grants,
             tier: attempt.context.tier.clone(),
             home: plugin.home.clone(),
-            is_agent_loop: false,
+            briefing: None,
+            mcp: Connections::default(),
             tape: Mutex::new(tape),
             notes: Mutex::default(),
             effect_notes: Mutex::default(),
@@ -76,6 +89,11 @@ impl Call {
 
     pub fn limits(&self) -> &Limits {
         &self.plugin.limits
+    }
+
+    /// An agent could edit the instructions, so none that judges its work is given them.
+    pub(super) fn has_instructions(&self) -> bool {
+        self.context().has_instructions && self.plugin.role == Role::Skill
     }
 
     /// All that was noted, even by an effect that was cut short.

@@ -24,6 +24,7 @@ use crate::{difference, text};
 pub struct Server {
     pub via: Option<Via>,
     pub plugin: Option<Digest>,
+    pub instructions: Option<Digest>,
 }
 
 /// An effect that is being done.
@@ -63,7 +64,7 @@ impl Call {
     pub(super) async fn effect_via<T, F>(
         &self,
         kind: Kind,
-        Server { via, plugin }: Server,
+        Server { via, plugin, instructions }: Server,
         request: impl Serialize,
         perform: impl FnOnce(Live) -> F,
     ) -> Result<T, Fault>
@@ -79,7 +80,7 @@ impl Call {
         let (port, id) = (&self.attempt.port, self.next_effect()?);
         let (request, json) = self.encode(request)?;
         let digest = Digest::of_parts([kind.to_string().as_str(), &json]);
-        let asked = Asked { kind, digest, request, via, plugin };
+        let asked = Asked { kind, digest, request, via, plugin, instructions };
         let is_continued = match self.consult_record(&asked, &json)? {
             Source::Record(Some(result), notes) => return self.recorded(result, *notes),
             Source::Record(None, _) => {
@@ -113,6 +114,10 @@ impl Call {
             }
             Kind::Http => {
                 http::grant_for(&http::parse_url(request["url"].as_str().unwrap_or_default())?)?
+            }
+            Kind::Mcp => {
+                let name = |field: &str| request[field].as_str().map(str::to_owned);
+                Grant::Mcp(name("server").unwrap_or_default(), name("tool"))
             }
             Kind::AgentProgram | Kind::AgentLoop | Kind::Model | Kind::Describe => Grant::Agent,
             _ => return Ok(()),

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Call, Fault, Problem, Script};
-use crate::backend::Models;
+use crate::backend::{McpServer, Models};
 use crate::digest::Digest;
 use crate::journal::{Portable, Via};
-use crate::json::to_value;
 use crate::net::Clients;
 use crate::plugin::Plugin;
 use crate::tree::Tree;
@@ -28,6 +28,7 @@ pub struct Host {
     pub environment: BTreeMap<String, String>,
     pub portable: Arc<Portable>,
     pub models: Arc<Models>,
+    pub mcp: Arc<IndexMap<String, McpServer>>,
     pub http: Arc<Clients>,
     pub skills: Arc<dyn Skills>,
     /// For a test case: the replies to all that would leave the tree.
@@ -58,6 +59,7 @@ impl Host {
             private: self.private.clone(),
             environment: self.environment.clone(),
             models: Arc::clone(&self.models),
+            mcp: Arc::clone(&self.mcp),
             http: Arc::clone(&self.http),
             skills: Arc::clone(&self.skills),
             script: None,
@@ -67,7 +69,7 @@ impl Host {
     /// What a tier stands for now.
     pub fn via(&self, name: &str) -> Option<Via> {
         let tier = self.models.tier(name).ok()?;
-        let source = Some(Digest::of(self.portable.fingerprint(to_value(tier.source()))));
+        let source = Some(Digest::of(self.portable.fingerprint(tier.source())));
         Some(Via { tier: name.to_owned(), model: tier.describe(), source })
     }
 }

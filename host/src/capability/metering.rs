@@ -12,7 +12,9 @@ use crate::grant::Grant;
 use crate::halt::Stop;
 use crate::ids::ErrorCode;
 use crate::report::Notes;
+use crate::text;
 
+const MAX_MODEL_BYTES: usize = 200;
 /// For a vendor that does not say when its quota resets.
 const QUOTA_POLL: Duration = Duration::from_secs(5 * 60);
 /// Clocks differ, and a reset that has just passed must not be polled in a tight loop.
@@ -66,6 +68,12 @@ impl Call {
         self.attempt.port.settle(reservation.held.id, Some(bill))
     }
 
+    /// For the report: the models that have really answered.
+    pub(super) fn note_models(&self, models: impl IntoIterator<Item = String>) {
+        let shown = |model| text::clip(&self.presentable(model), MAX_MODEL_BYTES).into_owned();
+        self.note(Notes { models: models.into_iter().map(shown).collect(), ..Notes::default() });
+    }
+
     /// Returns only if the call is to be made again, after waiting for a quota.
     pub(super) async fn survive(&self, tier: &str, failure: Failure) -> Result<(), Fault> {
         let code = match failure.kind {
@@ -73,6 +81,7 @@ impl Call {
                 return Ok(self.await_quota(tier, &failure.message, resets_at).await?);
             }
             FailureKind::CutOff => ErrorCode::CutOff,
+            FailureKind::Limit => ErrorCode::Limit,
             FailureKind::Refused => ErrorCode::Refused,
             FailureKind::Failed => ErrorCode::Failed,
         };

@@ -4,6 +4,9 @@
 //! through a [`Host`], and reaches its run only through a [`Port`].
 
 mod agent;
+mod agent_access;
+mod agent_options;
+mod agent_program;
 mod attempt;
 mod call;
 mod clock;
@@ -17,6 +20,8 @@ mod given;
 mod host;
 mod http;
 mod human;
+mod mcp;
+mod mcp_client;
 mod metering;
 mod model;
 pub mod port;

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::call::Briefing;
 use super::effect::Server;
 use super::metering::usage_for_plugin;
 use super::port::{Bill, Reserved, Wanted, budget_reached};
 use super::{Call, Fatal, Fault, Problem, from_json};
-use crate::backend::{self, FailureKind, ToolSpec, Turn, UserTurn};
+use crate::backend::{self, FailureKind, Listener, ToolSpec, Turn, UserTurn};
 use crate::ids::ErrorCode;
 use crate::journal::Kind;
 
@@ -41,8 +42,13 @@ impl Call {
         Ok(Conversation(from_json("options", options).and_then(
             |Options { tier, system, tools }| {
                 let opening = Some(json!({ "system": system, "tools": tools }));
-                let history = backend::Conversation::new(system.unwrap_or_default(), tools)
-                    .map_err(misused)?;
+                let Briefing { instructions, reply_format } =
+                    self.briefing.clone().unwrap_or_default();
+                let parts = [system.as_deref().unwrap_or_default(), &instructions];
+                let system = Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty()));
+                let mut history =
+                    backend::Conversation::new(system.join("\n\n"), tools).map_err(misused)?;
+                history.reply_format = reply_format;
                 Ok(Open { tier: tier.unwrap_or_else(|| self.tier.clone()), history, opening })
             },
         )))
@@ -56,7 +62,7 @@ impl Call {
         open.history.push_user(turn).map_err(misused)?;
 
         self.give_keys(&open.tier, &request);
-        let server = Server { via: self.host().via(&open.tier), plugin: None };
+        let server = Server { via: self.host().via(&open.tier), ..Server::default() };
         let reply: Turn = self
             .effect_via(Kind::Model, server, request, |_| self.next_turn(&open.tier, &open.history))
             .await?;
@@ -88,13 +94,19 @@ impl Call {
                 return Err(budget_reached(spent).into());
             }
             self.show_activity(&format!("waiting for {tier}"));
-            let result =
-                api.send(history, cap, &|waiting| self.attempt.clock.stand_still(waiting)).await;
+            let listener = Listener {
+                waiting: &|waiting| self.attempt.clock.stand_still(waiting),
+                show: &|doing| self.show_activity(&format!("{tier} is {doing}")),
+            };
+            let result = api.send(history, cap, &listener).await;
             let usage = result.as_ref().map_or_else(|failure| failure.usage, |turn| turn.usage);
             let bill = Bill { tier: tier.into(), usage, is_whole_job: false };
             let spent = self.charge(reservation, bill)?;
             match result {
-                Ok(turn) => return Ok(turn),
+                Ok(turn) => {
+                    self.note_models(turn.model.clone());
+                    return Ok(turn);
+                }
                 Err(failure) if cap.is_some() && failure.kind == FailureKind::CutOff => {
                     return Err(budget_reached(spent).into());
                 }

@@ -121,6 +121,7 @@ pub struct Children {
     /// They get no more than their caller has.
     pub permissions: Permissions,
     pub tier: String,
+    pub has_instructions: bool,
     pub given: Given,
 }
 

@@ -123,8 +123,9 @@ impl Call {
 
     /// Ends what the call's programs left running, so that nothing changes files once it is judged.
     pub async fn end_processes(&self) -> Result<(), Fatal> {
+        self.mcp.close().await;
         // The skill that started the agent may still need its own.
-        if self.is_agent_loop {
+        if self.briefing.is_some() {
             return Ok(());
         }
         let ended = self.attempt.processes.end().await;
@@ -173,7 +174,7 @@ impl Call {
             })?,
             max_output: usize::try_from(self.limits().output_size.0).unwrap_or(usize::MAX),
             confinement: Some(self.confinement(temporary)),
-            namespace: None,
+            ..Spec::default()
         })
     }
 

@@ -12,9 +12,11 @@ use crate::text;
 use parking_lot::Mutex;
 
 /// What a case calls each effect that it scripts.
-const NAMES: [(&str, Kind); 10] = [
+const NAMES: [(&str, Kind); 12] = [
     ("process", Kind::Process),
     ("http", Kind::Http),
+    ("mcp", Kind::Mcp),
+    ("mcp_tools", Kind::McpTools),
     ("agent", Kind::AgentProgram),
     ("agent", Kind::AgentLoop),
     ("model", Kind::Model),
@@ -79,8 +81,9 @@ impl Script {
 impl Scripted {
     /// A pattern that is no mapping stands for the request's main field, or for part of its text.
     fn fits(&self, name: &str, request: &Value) -> bool {
-        let main =
-            ["argv", "url", "prompt", "turn", "text"].iter().find_map(|key| request.get(key));
+        let main = ["argv", "url", "tool", "prompt", "turn", "text"]
+            .iter()
+            .find_map(|key| request.get(key));
         self.name == name
             && match (&self.pattern, main.unwrap_or(request)) {
                 (Value::Null, _) => true,
@@ -115,6 +118,7 @@ fn in_full(name: &str, reply: Value) -> Value {
     let mut full = match name {
         "process" => json!({ "stdout": "", "stderr": "", "exit_code": 0, "truncated": false }),
         "http" => json!({ "body": "", "status": 200, "headers": [] }),
+        "mcp" => json!({ "text": "", "structured": null, "is_error": false }),
         "agent" => json!({ "text": "", "usage": {} }),
         "model" => json!({ "text": "", "tool_calls": [], "usage": {}, "raw": [] }),
         _ => return reply,

@@ -26,6 +26,7 @@ impl Call {
                 call,
                 permissions: self.grants.permissions(),
                 tier: self.tier.clone(),
+                has_instructions: self.has_instructions(),
                 given: self.attempt.trace.lock().given.clone(),
             })
         })

@@ -41,6 +41,8 @@ pub struct TaskPlugins {
     /// Of its artefacts.
     pub extension: String,
     pub tier: String,
+    /// Whether its skill's agents are given the project's instructions.
+    pub has_instructions: bool,
     /// Whether its skill or a validator could change the project's files.
     pub may_write: bool,
     /// Whether its skill is an agent or a file skill that may write.
@@ -52,6 +54,7 @@ pub struct TaskPlugins {
 pub struct Inheritance {
     pub grants: Grants,
     pub tier: String,
+    pub has_instructions: bool,
 }
 
 impl Granted {
@@ -108,7 +111,7 @@ impl TaskPlugins {
         }
     }
 
-    fn all(&self) -> Vec<&Granted> {
+    pub(super) fn all(&self) -> Vec<&Granted> {
         let own = self.skill.iter().chain(&self.validators).chain(&self.policies);
         own.chain(self.inner.iter().flat_map(Self::all)).collect()
     }

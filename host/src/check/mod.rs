@@ -6,6 +6,7 @@ pub mod children;
 mod consent;
 mod flags;
 mod granted;
+mod mcp;
 mod needs;
 mod overlap;
 mod plugins;
@@ -112,6 +113,8 @@ pub async fn check(
         needs.report(&project, &mut out);
         warnings::unset_variables(&plan, &needs, &machine.environment, &mut out);
         warnings::missing_programs(&plan, &needs, &machine.environment, &mut out);
+        let found = plugins.as_deref().unwrap_or_default();
+        mcp::check(found, &needs, &project, &machine.environment, &mut out);
         flags::check_setup(&plan, flags, &project, &mut out);
         flags::check_budget(flags, &needs, &project, &mut out);
         flags::check_gate(&plan, flags, own, observer, &mut out);

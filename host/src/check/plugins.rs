@@ -152,6 +152,8 @@ impl Finder<'_> {
             versions: by_id(|plugin| plugin.version.current()),
             extension: extension.unwrap_or_else(|| DEFAULT_EXTENSION.to_owned()),
             rules: rule_ids(&validators),
+            has_instructions: task.project_instructions
+                && self.inheritance.is_none_or(|caller| caller.has_instructions),
             may_write,
             skill,
             inner: inner.into(),

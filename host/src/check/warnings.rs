@@ -122,7 +122,7 @@ pub fn left_out(project: &Project, out: &mut Diagnostics) {
         out.general(
             Code::UntrustedConfig,
             format!(
-                "{} is not trusted, so its grants, models and higher limits do not count",
+                "{} is not trusted, so its grants, models, servers and higher limits do not count",
                 path.display()
             ),
         )

@@ -8,7 +8,7 @@ mod user;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -17,8 +17,8 @@ pub use limits::{LimitChanges, Limits};
 pub use trust::Trust;
 pub use user::{PrivateDir, UserDirs};
 
-use crate::backend::ModelConfig;
-use crate::grant::Grant;
+use crate::backend::{McpServer, ModelConfig};
+use crate::grant::{self, Grant};
 use crate::text;
 
 /// Pins the plugins that `plugin add` has fetched.
@@ -35,6 +35,7 @@ pub struct Config {
     pub allow: Vec<Grant>,
     pub default_model: String,
     pub models: IndexMap<String, ModelConfig>,
+    pub mcp: IndexMap<String, McpServer>,
     pub jobs: usize,
     pub limits: Limits,
     pub isolation: Isolation,
@@ -48,6 +49,7 @@ struct File {
     allow: Vec<Grant>,
     default_model: Option<String>,
     models: IndexMap<String, ModelConfig>,
+    mcp: IndexMap<String, McpServer>,
     jobs: Option<NonZeroUsize>,
     limits: LimitChanges,
     isolation: Isolation,
@@ -59,6 +61,7 @@ impl Default for Config {
             allow: Vec::new(),
             default_model: DEFAULT_TIER.to_owned(),
             models: IndexMap::new(),
+            mcp: IndexMap::new(),
             jobs: std::thread::available_parallelism().map_or(1, usize::from).max(MIN_DEFAULT_JOBS),
             limits: Limits::default(),
             isolation: Isolation::default(),
@@ -104,10 +107,17 @@ impl Config {
     pub fn apply(&mut self, path: &Path, text: &str) -> anyhow::Result<()> {
         let file: File = text::from_toml(text)
             .with_context(|| format!("{} is not a valid configuration", path.display()))?;
+        if let Some(name) = file.mcp.keys().find(|name| !grant::is_server_name(name)) {
+            let path = path.display();
+            bail!(
+                "{path}: rename [mcp.{name}]; use letters, digits, `-` and single `_` between them"
+            );
+        }
         self.limits = file.limits.over(self.limits);
         self.isolation = file.isolation.over(std::mem::take(&mut self.isolation));
         self.allow.extend(file.allow);
         self.models.extend(file.models);
+        self.mcp.extend(file.mcp);
         self.jobs = file.jobs.map_or(self.jobs, usize::from);
         if let Some(tier) = file.default_model {
             self.default_model = tier;

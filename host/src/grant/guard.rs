@@ -5,44 +5,31 @@ use std::path::Path;
 use super::{Paths, Project};
 use crate::paths;
 
-/// Each kind of secret, as a test on one lower-case part of a path or glob.
-const SECRETS: [fn(&str) -> bool; 5] = [
-    |name| name == ".git",
-    |name| name.starts_with(".env"),
-    |name| {
-        [".pem", ".key", ".p12", ".pfx", ".ppk", ".jks"].iter().any(|ending| name.ends_with(ending))
-    },
-    |name| ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|key| name.starts_with(key)),
-    |name| {
-        [".ssh", ".gnupg", ".aws", ".netrc", ".npmrc", ".pypirc", ".git-credentials"]
-            .contains(&name)
-    },
+/// The names of each kind of secret, in lower case. A `*` may stand at either end.
+const SECRETS: [&[&str]; 5] = [
+    &[".git"],
+    &[".env*"],
+    &["*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks"],
+    &["id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"],
+    &[".ssh", ".gnupg", ".aws", ".netrc", ".npmrc", ".pypirc", ".git-credentials"],
 ];
 
-/// Much the same, for agent programs, which take globs.
-pub const SECRET_GLOBS: [&str; 16] = [
-    "**/.env*",
-    "**/*.pem",
-    "**/*.key",
-    "**/*.p12",
-    "**/*.pfx",
-    "**/*.ppk",
-    "**/*.jks",
-    "**/id_rsa*",
-    "**/id_dsa*",
-    "**/id_ecdsa*",
-    "**/id_ed25519*",
-    "**/.ssh/**",
-    "**/.aws/**",
-    "**/.netrc",
-    "**/.npmrc",
-    "**/.pypirc",
-];
+/// Globs for the name of a file or folder that is a secret.
+pub fn secret_names() -> impl Iterator<Item = &'static str> {
+    SECRETS.into_iter().flatten().copied()
+}
 
 /// The kinds of secret that `path` has a part of. File systems may ignore case, so this does.
 fn kinds(path: &Path) -> [bool; SECRETS.len()] {
     let path = path.to_string_lossy().to_lowercase();
-    SECRETS.map(|is_kind| path.split('/').any(is_kind))
+    SECRETS.map(|names| path.split('/').any(|part| names.iter().any(|name| is_named(part, name))))
+}
+
+fn is_named(part: &str, name: &str) -> bool {
+    match name.split_once('*') {
+        Some((start, end)) => part.starts_with(start) && part.ends_with(end),
+        None => part == name,
+    }
 }
 
 /// Whether `path`, taken from the folder that is open to a plugin, is or lies in a secret.

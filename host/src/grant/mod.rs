@@ -13,7 +13,8 @@ use std::sync::Arc;
 use globset::GlobMatcher;
 use serde::{Deserialize, Serialize};
 
-pub use guard::{SECRET_GLOBS, is_secret};
+pub use guard::{is_secret, secret_names};
+pub use parse::is_server_name;
 
 use crate::{paths, text};
 
@@ -31,6 +32,8 @@ pub enum Grant {
     Net(String, Option<u16>),
     /// A variable's name, or `*`.
     Env(String),
+    /// An MCP server's name or `*`, and perhaps one of its tools.
+    Mcp(String, Option<String>),
     Agent,
     /// Whatever the plugin requests.
     All,
@@ -116,7 +119,7 @@ impl Grant {
                 paths.is_any()
             }
             Self::Run(prefix) => prefix.is_empty(),
-            Self::Net(name, _) | Self::Env(name) => name == "*",
+            Self::Net(name, _) | Self::Env(name) | Self::Mcp(name, _) => name == "*",
             Self::Agent => false,
             Self::All => true,
         }
@@ -138,6 +141,9 @@ impl Grant {
                 matches && (port.is_none() || port == needed_port)
             }
             (Self::Env(names), Self::Env(name)) => names == "*" || names == name,
+            (Self::Mcp(servers, tool), Self::Mcp(server, needed_tool)) => {
+                (servers == "*" || servers == server) && (tool.is_none() || tool == needed_tool)
+            }
             (Self::Agent, Self::Agent) => true,
             _ => false,
         }
@@ -169,6 +175,7 @@ impl Grant {
             }
             Self::Net(..) => "it can send whatever it has read to that host",
             Self::Env(_) => "it can read that variable",
+            Self::Mcp(..) => "it can do whatever that MCP server does for it, outside the sandbox",
             Self::Agent => "it can send what it has read to your models, at your cost",
             Self::All => "it can do whatever it requests",
         }

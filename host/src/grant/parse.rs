@@ -10,8 +10,8 @@ use url::Host;
 use super::{Grant, Paths};
 use crate::paths;
 
-const FORMS: &str =
-    "read:GLOB, write:GLOB, mount:DIR[:rw], run:PROGRAM [ARG…], net:HOST, env:NAME, agent or all";
+const FORMS: &str = "read:GLOB, write:GLOB, mount:DIR[:rw], run:PROGRAM [ARG…], net:HOST, env:NAME, \
+    mcp:SERVER[/TOOL], agent or all";
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{text}` is not a grant: {fix}")]
@@ -42,6 +42,7 @@ impl FromStr for Grant {
             ("net", host) => parse_host(host),
             ("env", name) if name == "*" || is_one_name(name) => Ok(Self::Env(name.to_owned())),
             ("env", _) => Err("write one name, as in env:TOKEN".into()),
+            ("mcp", tools) => parse_tools(tools),
             _ => Err(format!("write {FORMS}")),
         };
         grant.map_err(|fix| InvalidGrant { text: text.to_owned(), fix })
@@ -50,6 +51,26 @@ impl FromStr for Grant {
 
 fn is_one_name(text: &str) -> bool {
     !text.contains(['=', '*']) && !text.contains(char::is_whitespace)
+}
+
+/// Tools are offered as `mcp__SERVER__TOOL`, which must split in one way only.
+pub fn is_server_name(name: &str) -> bool {
+    let is_part = |part: &str| {
+        !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    name.split('_').all(is_part)
+}
+
+fn parse_tools(text: &str) -> Result<Grant, String> {
+    match text.split_once('/').unwrap_or((text, "*")) {
+        (server, "*") if server == "*" || is_server_name(server) => {
+            Ok(Grant::Mcp(server.to_owned(), None))
+        }
+        (server, tool) if is_server_name(server) && !tool.is_empty() && is_one_name(tool) => {
+            Ok(Grant::Mcp(server.to_owned(), Some(tool.to_owned())))
+        }
+        _ => Err("write a server or one of its tools, as in mcp:tickets/create".into()),
+    }
 }
 
 fn parse_paths(glob: &str) -> Result<Paths, String> {
@@ -114,6 +135,8 @@ impl fmt::Display for Grant {
             Self::Net(host, Some(port)) => write!(f, "net:{host}:{port}"),
             Self::Net(host, None) => write!(f, "net:{host}"),
             Self::Env(name) => write!(f, "env:{name}"),
+            Self::Mcp(server, Some(tool)) => write!(f, "mcp:{server}/{tool}"),
+            Self::Mcp(server, None) => write!(f, "mcp:{server}"),
             Self::Agent => f.write_str("agent"),
             Self::All => f.write_str("all"),
         }

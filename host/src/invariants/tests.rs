@@ -60,7 +60,7 @@ proptest! {
     }
 
     #[test]
-    fn grants(text in r"(read|Write|mount|run|net|env|all):(a|\.\.|:rw|:ro|:80|\*\*|://|//|[:/*{},\[\]é \n]){0,6}") {
+    fn grants(text in r"(read|Write|mount|run|net|env|mcp|all):(a|\.\.|:rw|:ro|:80|\*\*|://|//|[:/*{},\[\]é \n]){0,6}") {
         super::grant(&text);
     }
 

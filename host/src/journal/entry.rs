@@ -268,6 +268,9 @@ pub struct Asked {
     /// For an agent loop: the version of the skill that ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plugin: Option<Digest>,
+    /// For an agent that is given the project's instructions: their digest, even if there are none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Digest>,
 }
 
 impl std::ops::Deref for Request {
@@ -323,6 +326,9 @@ pub enum Kind {
     Mount,
     Process,
     Http,
+    /// A call to an MCP server's tool.
+    Mcp,
+    McpTools,
     Model,
     AgentProgram,
     /// Holds the effects of the `agent-loop` skill.
@@ -342,7 +348,12 @@ impl Kind {
     pub fn is_costly(self) -> bool {
         matches!(
             self,
-            Self::Process | Self::Http | Self::Model | Self::AgentProgram | Self::Question
+            Self::Process
+                | Self::Http
+                | Self::Mcp
+                | Self::Model
+                | Self::AgentProgram
+                | Self::Question
         )
     }
 
@@ -353,8 +364,8 @@ impl Kind {
 
     /// Whether it may leave something behind that a later task finds.
     pub fn may_change_things(self) -> bool {
-        use Kind::{AgentProgram, Http, Mount, Process, Remove, Tasks, Write};
-        matches!(self, Write | Remove | Mount | Process | Http | AgentProgram | Tasks)
+        use Kind::{AgentProgram, Http, Mcp, Mount, Process, Remove, Tasks, Write};
+        matches!(self, Write | Remove | Mount | Process | Http | Mcp | AgentProgram | Tasks)
     }
 
     /// Whether further effects happen within it.

@@ -45,6 +45,7 @@ pub enum Code {
     InvalidInput,
     MissingGrant,
     MissingTier,
+    MissingServer,
     UntrustedConfig,
     ExecutionModeGateCannotPrompt,
     TaskLeftOut,
@@ -69,6 +70,7 @@ impl Code {
             Self::MissingInput
                 | Self::MissingGrant
                 | Self::MissingTier
+                | Self::MissingServer
                 | Self::ExecutionModeGateCannotPrompt
         )
     }

@@ -45,12 +45,21 @@ pub struct Handed {
     pub model: Option<Named>,
     pub timeout: Option<Duration>,
     pub reuse: Option<(Reuse, Place)>,
+    pub project_instructions: Option<bool>,
+}
+
+/// The same, as a task or a file's `defaults` has it.
+pub struct OwnFields {
+    pub model: Option<String>,
+    pub timeout: Option<Period>,
+    pub reuse: Option<Reuse>,
+    pub project_instructions: Option<bool>,
 }
 
 impl Handed {
     /// The fields that stand in `owner`, or else those of `outer`.
     pub fn new(
-        (model, timeout, reuse): (Option<String>, Option<Period>, Option<Reuse>),
+        OwnFields { model, timeout, reuse, project_instructions }: OwnFields,
         owner: &Place,
         outer: &Self,
         out: &mut Diagnostics,
@@ -61,6 +70,7 @@ impl Handed {
             model: model.or_else(|| outer.model.clone()),
             timeout: timeout.map(|period| period.0).or(outer.timeout),
             reuse: reuse.map(|reuse| (reuse, owner.key("reuse"))).or_else(|| outer.reuse.clone()),
+            project_instructions: project_instructions.or(outer.project_instructions),
         }
     }
 }

@@ -153,6 +153,8 @@ pub struct Task {
     pub on_fail: Configured,
     pub model: Option<Named>,
     pub timeout: Option<Duration>,
+    /// Whether its agents are given them.
+    pub project_instructions: bool,
     pub max_failed: usize,
     pub jobs: Option<usize>,
     pub reuse: Option<Reuse>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::files::{Files, SubPlans};
-use super::list::{self, File, Handed, Level, Reader};
+use super::list::{self, File, Handed, Level, OwnFields, Reader};
 use super::spec::{DefaultsSpec, PlanSpec};
 use super::template::{inside_whole_ref, refuse_refs};
 use super::{Code, Diagnostics, Mode, Plan, ProjectRoot, Template, Version, check, shape};
@@ -115,9 +115,13 @@ pub(super) fn build(
         defaults,
         root: root.clone(),
     };
-    let (model, timeout, reuse) =
-        (&file.defaults.model, file.defaults.timeout, &file.defaults.reuse);
-    let handed = Handed::new((model.clone(), timeout, reuse.clone()), &place, &handed, reader.out);
+    let own = OwnFields {
+        model: file.defaults.model.clone(),
+        timeout: file.defaults.timeout,
+        reuse: file.defaults.reuse.clone(),
+        project_instructions: file.defaults.project_instructions,
+    };
+    let handed = Handed::new(own, &place, &handed, reader.out);
 
     let mut level = Level::new(&file, None, handed);
     level.read(reader, tasks, &root, "tasks");

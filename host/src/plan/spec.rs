@@ -91,6 +91,8 @@ pub struct DefaultsSpec {
     pub isolate: Option<bool>,
     /// How often an instance that crashes is run again. Default 1 in version 1, else 0.
     pub retry_on_crash: Option<u32>,
+    /// Whether agents are given the project's AGENTS.md and CLAUDE.md. Default true.
+    pub project_instructions: Option<bool>,
     /// Whether `--reuse` may take results from an earlier run.
     pub reuse: Option<Reuse>,
     /// Narrows what the user granted.
@@ -129,6 +131,8 @@ pub struct TaskSpec {
     pub repeat: Option<Value>,
     /// How often an instance that crashes is run again.
     pub retry_on_crash: Option<u32>,
+    /// Whether its agents are given the project's AGENTS.md and CLAUDE.md.
+    pub project_instructions: Option<bool>,
     /// Tasks that must complete first, besides those that refs name.
     pub depends_on: Option<Vec<String>>,
     /// A ref to a list, or a list: one instance runs for each item.

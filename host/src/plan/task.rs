@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::links::{self, Links};
-use super::list::{File, Handed, Reader};
+use super::list::{File, Handed, OwnFields, Reader};
 use super::names::Link;
 use super::spec::{Reuse, RuleSpec, TaskSpec, WORK_FIELDS};
 use super::{Code, Condition, Diagnostics, Named, Names, Ref, Task, Template, Version};
@@ -95,7 +95,12 @@ impl<'a, 'r> Builder<'a, 'r> {
     /// Also gives its links, some of which may leave its group.
     pub fn task(&mut self, mut written: Written) -> (Task, Links) {
         let (defaults, version) = (&self.file.defaults, self.file.version);
-        let own = (written.spec.model.take(), written.spec.timeout, written.spec.reuse.take());
+        let own = OwnFields {
+            model: written.spec.model.take(),
+            timeout: written.spec.timeout,
+            reuse: written.spec.reuse.take(),
+            project_instructions: written.spec.project_instructions,
+        };
         let handed = Handed::new(own, &written.place, self.handed, self.reader.out);
         // A default is for the tasks within a body, and would else count twice.
         let (has_body, is_sub_plan) = (written.spec.has_body(), written.spec.plan.is_some());
@@ -151,6 +156,7 @@ impl<'a, 'r> Builder<'a, 'r> {
             }),
             model: handed.model,
             timeout: handed.timeout,
+            project_instructions: handed.project_instructions.unwrap_or(true),
             max_failed: spec.max_failed.unwrap_or(0),
             jobs: spec.jobs.map(Into::into),
             watched: match &handed.reuse {

@@ -109,19 +109,21 @@ impl Pattern {
         self.split().is_none()
     }
 
-    fn split(&self) -> Option<(&str, &str)> {
-        let start = self.0.find("{/")?;
-        Some((&self.0[..start], self.0[start + 1..].strip_suffix('}')?))
+    /// What stands before its first pointer, that pointer, and the rest. It ends with a pointer.
+    fn split(&self) -> Option<(&str, &str, Self)> {
+        let start = self.0.find("{/").filter(|_| self.0.ends_with('}'))?;
+        let (pointer, rest) = self.0[start + 1..].split_once('}')?;
+        Some((&self.0[..start], pointer, Self::fixed(rest)))
     }
 
-    /// One text for a string and one for each string of a list; none if the value is not known.
-    pub fn fill(&self, inputs: &Value, quote: impl Fn(&str, &str) -> String) -> Vec<String> {
-        let Some((prefix, pointer)) = self.split() else { return vec![self.0.clone()] };
-        let values = select(inputs, pointer).into_iter();
+    /// One text for a string and one for each string of a list; none if a value is not known.
+    pub fn fill(&self, inputs: &Value, quote: impl Fn(&str, &str) -> String + Copy) -> Vec<String> {
+        let Some((prefix, pointer, rest)) = self.split() else { return vec![self.0.clone()] };
+        let (values, endings) = (select(inputs, pointer).into_iter(), rest.fill(inputs, quote));
         values
             .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
             .filter_map(Value::as_str)
-            .map(|value| quote(prefix, value))
+            .flat_map(|value| endings.iter().map(move |ending| quote(prefix, value) + ending))
             .collect()
     }
 
@@ -129,7 +131,7 @@ impl Pattern {
     fn as_request(&self) -> anyhow::Result<Grant> {
         Ok(self
             .split()
-            .map_or_else(|| self.0.parse(), |(prefix, _)| format!("{prefix}*").parse())?)
+            .map_or_else(|| self.0.parse(), |(prefix, ..)| format!("{prefix}*").parse())?)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::yaml;
 pub const FILE_NAME: &str = "SKILL.md";
 
 /// What a skill that lists no tools may use, as far as the user grants it.
-const ANY_TOOL: &str = "Write, Bash";
+const ANY_TOOL: &str = "Write, Bash, mcp__*";
 
 pub fn entry(text: &str) -> Entry {
     let tools = field(text, "allowed-tools").unwrap_or_else(|| ANY_TOOL.to_owned());
@@ -73,6 +73,9 @@ fn tool_names(list: &str) -> impl Iterator<Item = &str> {
 fn requests_of(tool: &str) -> Vec<String> {
     let (name, scope) =
         tool.strip_suffix(')').and_then(|tool| tool.split_once('(')).unwrap_or((tool, "*"));
+    if let Some(tool) = name.strip_prefix("mcp__") {
+        return vec![format!("mcp:{}", tool.replacen("__", "/", 1))];
+    }
     match name.to_lowercase().as_str() {
         "write" | "edit" | "multiedit" | "notebookedit" => vec![format!("write:{scope}")],
         "bash" => {
@@ -105,7 +108,7 @@ mod tests {
 
     #[test]
     fn front_matter_need_not_be_yaml() {
-        let any = "agent, write:*, run:*, net:*, read:*";
+        let any = "agent, write:*, run:*, net:*, mcp:*, read:*";
         check("description: Use when: it rains\nargument-hint: [a] [b]", "Use when: it rains", any);
         check("Description: >\n  Two\n  lines\nname: x", "Two lines", any);
         check("description: \"Quoted\"", "Quoted", any);
@@ -122,6 +125,11 @@ mod tests {
             "allowed_tools: Edit(src/**), Bash(git log:*)",
             "",
             "agent, write:src/**, run:git log, net:*, read:*",
+        );
+        check(
+            "allowed-tools: mcp__a__get__It, mcp__b__*",
+            "",
+            "agent, mcp:a/get__It, mcp:b, read:*",
         );
         check("allowed-tools: []", "", "agent, read:*");
         check("allowed-tools:", "", "agent, read:*");

@@ -113,5 +113,5 @@ impl Machine {
 
 /// The git work tree around `folder`, or else that folder.
 pub fn work_tree_around(folder: &Path) -> &Path {
-    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
+    crate::paths::repository_around(folder).unwrap_or(folder)
 }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 pub use machine::{Machine, work_tree_around};
 
-use crate::backend::Models;
+use crate::backend::{McpServer, Models};
 use crate::capability::Host;
 use crate::config::{self, Config, Trust};
 use crate::event::Observer;
@@ -119,6 +119,10 @@ impl Project {
         for (name, key) in self.models.key_variables() {
             portable.hide(name, key, Secrecy::Key);
         }
+        for name in self.config.mcp.values().flat_map(McpServer::variables) {
+            let value = machine.environment.get(name).map_or("", |value| value.trim());
+            portable.hide(name, value, Secrecy::Key);
+        }
         let settings = tree::Settings {
             root: self.root.clone(),
             workspace: workspace.path().to_owned(),
@@ -134,6 +138,7 @@ impl Project {
             environment: machine.environment.clone(),
             portable: portable.into(),
             models: Arc::clone(&self.models),
+            mcp: self.config.mcp.clone().into(),
             http: Default::default(),
             skills: self.plugins.clone(),
             script: None,

@@ -173,6 +173,10 @@ impl EffectCheck<'_> {
                 return Ok(Some(format!("tier `{}` has another address or command now", was.tier)));
             }
         }
+        let gives = |was, it: &Granted| self.recovery.view(it).instructions().digest() == was;
+        if request.instructions.is_some_and(|was| !self.callers.iter().any(|it| gives(was, it))) {
+            return Ok(Some("the project's instructions for agents have changed".to_owned()));
+        }
         Ok(match request.kind {
             kind @ (Kind::Read | Kind::Stat | Kind::List | Kind::Glob) => {
                 let path = into_text(self.recovery.load(self.history, &request.request)?);
@@ -191,6 +195,7 @@ impl EffectCheck<'_> {
             Kind::Write | Kind::Remove => Some("one of its writes failed".to_owned()),
             kind @ (Kind::Process
             | Kind::Http
+            | Kind::Mcp
             | Kind::AgentProgram
             | Kind::Mount
             | Kind::Secret) => (!is_trusted).then(|| {
@@ -198,6 +203,7 @@ impl EffectCheck<'_> {
             }),
             Kind::Model
             | Kind::AgentLoop
+            | Kind::McpTools
             | Kind::Describe
             | Kind::Question
             | Kind::Tasks

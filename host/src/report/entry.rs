@@ -40,6 +40,8 @@ struct Entry<'a> {
     retries: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    answered_by: Vec<&'a String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     validation: Option<&'a [Validation]>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,6 +69,8 @@ struct Entry<'a> {
 #[derive(Serialize)]
 struct AttemptEntry<'a> {
     tier: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    answered_by: &'a [String],
     duration_ms: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<FailureKind>,
@@ -102,6 +106,7 @@ impl<'a> Entry<'a> {
             finished_at: instances.iter().filter_map(|instance| instance.finished_at).max(),
             retries: attempts().filter(|attempt| attempt.decision == Some(Decision::Retry)).count(),
             model: attempts().next_back().map(|attempt| attempt.tier.as_str()),
+            answered_by: distinct(attempts().flat_map(|attempt| &attempt.notes.models)),
             usage: paid
                 .flat_map(|instance| &instance.attempts)
                 .map(|attempt| attempt.notes.usage)
@@ -114,6 +119,7 @@ impl<'a> Entry<'a> {
         let notes = || instance.attempts.iter().map(|attempt| &attempt.notes);
         let attempt_entry = |attempt: &'a Attempt| AttemptEntry {
             tier: &attempt.tier,
+            answered_by: &attempt.notes.models,
             duration_ms: attempt.duration_ms,
             failure: attempt.failure,
             errors: &attempt.errors,

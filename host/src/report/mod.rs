@@ -151,6 +151,9 @@ pub struct Notes {
     pub concerns: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub denials: Vec<Denial>,
+    /// Those that answered, as their back ends name them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<String>,
     /// The `status` and `tasks` of each child plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<Value>,
@@ -175,6 +178,7 @@ impl Notes {
         self.usage += other.usage;
         add_new(&mut self.concerns, other.concerns);
         add_new(&mut self.denials, other.denials);
+        add_new(&mut self.models, other.models);
         self.children.extend(other.children);
     }
 }

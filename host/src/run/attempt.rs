@@ -49,6 +49,7 @@ pub fn context(
         tier: turn.tier,
         feedback: turn.feedback,
         is_recheck: false,
+        has_instructions: job.plugins().has_instructions,
         inputs: Arc::clone(&prepared.inputs),
         schemas: prepared.rules.iter().map(schema).collect(),
         timeout: job.timeout(),

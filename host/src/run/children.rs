@@ -22,7 +22,7 @@ use crate::report::{Notes, PlanStatus};
 pub async fn run(
     job: &Arc<Job>,
     attempt: &Context,
-    Children { plan, call, permissions, tier, given, .. }: Children,
+    Children { plan, call, permissions, tier, has_instructions, given, .. }: Children,
     scope: Line,
     notes: &mut Notes,
 ) -> Result<Value, Fault> {
@@ -32,7 +32,8 @@ pub async fn run(
         return Err(Problem::limit(what, "child_depth").into());
     }
     let workplace = job.workplace();
-    let inheritance = Inheritance { grants: workplace.host.tree.grants(permissions), tier };
+    let inheritance =
+        Inheritance { grants: workplace.host.tree.grants(permissions), tier, has_instructions };
     let checked = check::children::to_run(&plan, &run.project, &inheritance, run.is_replay()).await;
     let (plan, plugins) = checked.map_err(|refused| refusal(refused, notes))?;
     if workplace.host.tree.copy().is_none() {

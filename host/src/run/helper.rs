@@ -48,6 +48,7 @@ pub async fn apply(
         tier: job.plugins().tier.clone(),
         feedback: None,
         is_recheck: false,
+        has_instructions: false,
         inputs: Arc::new("{}".into()),
         schemas: Vec::new(),
         timeout: job.timeout(),

@@ -91,7 +91,8 @@ pub async fn prepare(
     let encode = |entry: &String| into_text(portable.encode(entry.as_str().into()));
     let work = match &task.body {
         Some(body) => json!([body.digest, job.plugins().tiers()]),
-        None => json!(job.plugins().tier),
+        None if task.project_instructions => json!(job.plugins().tier),
+        None => json!([job.plugins().tier, "without instructions"]),
     };
     let started = InstanceStarted {
         scope: job.plan.scope(),

@@ -82,6 +82,7 @@ impl Rechecks {
             let inherited = |skill| Inheritance {
                 grants: prepared.narrow(skill).grants,
                 tier: context.tier.clone(),
+                has_instructions: false,
             };
             job.plugins()
                 .skill

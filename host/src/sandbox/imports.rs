@@ -5,10 +5,11 @@ use wasmtime::component::Resource;
 
 use super::bindings::planbox::plugin::types::Problem;
 use super::bindings::planbox::plugin::{
-    agent, context, copies, files, http, human, model, process, tasks, types,
+    agent, context, copies, files, http, human, mcp, model, process, tasks, types,
 };
 use super::store::State;
 use crate::capability::{self, Conversation, Fault};
+use crate::json::to_value;
 
 /// The outer result ends the guest; the inner one is the guest's to handle.
 type Reply<T> = Result<Result<T, Problem>>;
@@ -158,6 +159,17 @@ impl copies::Host for State {
         options: String,
     ) -> Reply<process::Finished> {
         reply(self.call.run_in_copy(commit, argv, &options).await.map(finished))
+    }
+}
+
+impl mcp::Host for State {
+    async fn tools(&mut self) -> Reply<String> {
+        reply(self.call.list_mcp_tools().await.map(|tools| to_value(tools).to_string()))
+    }
+
+    async fn call(&mut self, server: String, tool: String, arguments: String) -> Reply<String> {
+        let answer = self.call.call_mcp_tool(&server, &tool, &arguments).await;
+        reply(answer.map(|answer| to_value(answer).to_string()))
     }
 }
 

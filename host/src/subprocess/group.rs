@@ -9,6 +9,7 @@ use futures::FutureExt;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{sleep, timeout};
 
 use super::{Finished, Spec, interrupted};
@@ -35,7 +36,8 @@ pub(super) async fn supervise(
     let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
     let group = group.ok_or_else(|| io::Error::other("the child has no process id"))?;
     let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+    let mut stdout = Capture { lines: spec.lines.clone(), ..Capture::default() };
+    let mut stderr = Capture::default();
 
     let life = async {
         let ending = tokio::select! {
@@ -101,6 +103,9 @@ async fn emptied(leader: &mut Child, group: Pid) {
 struct Capture {
     bytes: Vec<u8>,
     truncated: bool,
+    lines: Option<UnboundedSender<Vec<u8>>>,
+    /// Where the first line starts that has not been sent.
+    sent: usize,
 }
 
 impl Capture {
@@ -112,6 +117,18 @@ impl Capture {
             let kept = length.min(limit - self.bytes.len());
             self.bytes.extend_from_slice(&buffer[..kept]);
             self.truncated |= kept < length;
+            self.send_lines(self.bytes.len() - kept);
+        }
+    }
+
+    /// Those that end in the bytes from `new` on.
+    fn send_lines(&mut self, new: usize) {
+        let Some(lines) = &self.lines else { return };
+        for end in (new..self.bytes.len()).filter(|&at| self.bytes[at] == b'\n') {
+            if end > self.sent {
+                _ = lines.send(self.bytes[self.sent..end].to_vec());
+            }
+            self.sent = end + 1;
         }
     }
 }

@@ -22,12 +22,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 pub use confine::{Confinement, confinement_available};
 pub use descriptors::raise_open_file_limit;
 pub use namespace::{Mount, Namespace};
-pub use processes::Processes;
+pub use processes::{Ending, Processes, Running};
 pub use refusal::Refused;
 pub use start::{find_program, is_always_inherited};
 
@@ -53,6 +53,8 @@ pub struct Spec {
     pub confinement: Option<Confinement>,
     /// The view of the files that it gets, in which `argv` and `cwd` are meant.
     pub namespace: Option<Arc<Namespace>>,
+    /// Gets each line of its standard output that is kept, as it comes.
+    pub lines: Option<mpsc::UnboundedSender<Vec<u8>>>,
 }
 
 /// How a program ended.

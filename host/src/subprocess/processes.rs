@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::sync::{oneshot, watch};
 
 use super::find::{self, Mark};
@@ -23,6 +26,17 @@ pub struct Processes {
     may_have_any: AtomicBool,
     temporary: Mutex<Option<temporary::Folder>>,
 }
+
+/// A program that is talked to while it runs.
+pub struct Running {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    /// It holds no standard output. Dropping it ends the program and its group.
+    pub finished: Ending,
+}
+
+/// How a program ends.
+pub type Ending = BoxFuture<'static, io::Result<Finished>>;
 
 impl Processes {
     pub(super) fn new(run: Arc<Run>) -> Self {
@@ -49,6 +63,22 @@ impl Processes {
     ///
     /// Fails with [`io::ErrorKind::Interrupted`] if it is ended from here, or with its run.
     pub async fn run(&self, spec: Spec) -> io::Result<Finished> {
+        self.launch(spec, |_| ()).await?.1.await
+    }
+
+    /// As [`run`](Self::run), but leaves the input and the output to the caller.
+    pub async fn open(&self, spec: Spec) -> io::Result<Running> {
+        let take = |child: &mut Child| child.stdin.take().zip(child.stdout.take());
+        let (pipes, finished) = self.launch(spec, take).await?;
+        let (stdin, stdout) = pipes.ok_or_else(|| io::Error::other("the child has no pipes"))?;
+        Ok(Running { stdin, stdout, finished })
+    }
+
+    async fn launch<T>(
+        &self,
+        spec: Spec,
+        take: impl FnOnce(&mut Child) -> T,
+    ) -> io::Result<(T, Ending)> {
         let descriptors = descriptors::reserve().await;
         let (mut closing, mut ending) = (self.run.closing.subscribe(), self.ending.subscribe());
         if *closing.borrow() || *ending.borrow() {
@@ -56,7 +86,8 @@ impl Processes {
         }
         self.run.started_any.store(true, Ordering::Relaxed);
         self.may_have_any.store(true, Ordering::Relaxed);
-        let child = start::start(&spec, &self.run.id, self.mark)?;
+        let mut child = start::start(&spec, &self.run.id, self.mark)?;
+        let taken = take(&mut child);
 
         // A task of its own, because ending a group takes longer than a drop may.
         let (mut result, outcome) = oneshot::channel();
@@ -72,7 +103,7 @@ impl Processes {
             drop(descriptors);
             result.send(finished).ok();
         });
-        outcome.await.map_err(|_| interrupted())?
+        Ok((taken, outcome.map(|sent| sent.map_err(|_| interrupted())?).boxed()))
     }
 
     /// Ends them all, daemons included, and returns when none is left. More may then be started.

@@ -40,7 +40,7 @@ pub struct Start {
 
 /// The repository that `root` is part of, with its work tree. A folder that it ignores is no part.
 pub fn repository_around(git: &Git, root: &Path) -> anyhow::Result<Option<(PathBuf, Repository)>> {
-    let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+    let Some(top) = crate::paths::repository_around(root) else {
         return Ok(None);
     };
     let repository = Repository::open(git, top)?;

@@ -32,6 +32,9 @@ pub struct AttemptView {
     /// From 1.
     pub number: usize,
     pub tier: String,
+    /// The models that did, as their back ends name them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub answered_by: Vec<String>,
     pub ended: bool,
     #[serde(flatten)]
     pub span: Span,
@@ -166,6 +169,7 @@ impl Instance<'_> {
         Ok(AttemptView {
             number,
             tier: past.started.tier.clone(),
+            answered_by: report.notes.models,
             ended: ended.is_some(),
             span: match ended {
                 Some(_) => Span { start_ms, duration_ms: report.duration_ms },

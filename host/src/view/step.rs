@@ -115,6 +115,7 @@ fn subject(kind: Kind, request: &Value) -> String {
             items(&request["argv"]).map(word).collect::<Vec<_>>().join(" ")
         }
         Kind::Http => format!("{} {}", field(&request["method"]), field(&request["url"])),
+        Kind::Mcp => format!("{}/{}", field(&request["server"]), field(&request["tool"])),
         Kind::Write => field(&request["path"]),
         Kind::Question => field(&request["id"]),
         Kind::Secret => field(request.get("variable").unwrap_or(request)),
@@ -151,6 +152,10 @@ fn texts(kind: Kind, request: &Value, result: &Value) -> Vec<(&'static str, Stri
             ("status", field(&result["status"])),
             ("received", field(&result["body"])),
         ],
+        Kind::Mcp => {
+            let label = if result["is_error"] == true { "error" } else { "result" };
+            vec![("arguments", field(&request["arguments"])), (label, field(&result["text"]))]
+        }
         Kind::Question => vec![("question", field(&request["text"])), ("answer", field(result))],
         _ => Vec::new(),
     }

@@ -10,7 +10,7 @@ Define the function for your role in `plugin.py`:
 The modules reach the host, so they work only inside planbox.
 """
 
-from . import agent, context, files, http, human, model, process, tasks
+from . import agent, context, files, http, human, mcp, model, process, tasks
 from ._roles import (
     AbortPlan,
     Accept,
@@ -45,6 +45,7 @@ __all__ = [
     "files",
     "http",
     "human",
+    "mcp",
     "model",
     "process",
     "tasks",

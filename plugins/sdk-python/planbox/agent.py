@@ -8,7 +8,7 @@ from wit_world.imports import agent as _host
 
 from ._wire import Json, call, encode
 
-Tool = Literal["read", "glob", "grep", "write", "edit", "run", "ask"]
+Tool = Literal["read", "glob", "grep", "write", "edit", "run", "ask", "mcp"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ def run(
     tools: list[Tool] | None = None,
     max_turns: int | None = None,
     max_context_tokens: int | None = None,
+    reply_schema: Json = None,
 ) -> Reply:
     """Runs an agent until it is done: by default on the attempt's tier, with every tool."""
     options = {
@@ -33,6 +34,7 @@ def run(
         "tools": tools,
         "max_turns": max_turns,
         "max_context_tokens": max_context_tokens,
+        "reply_schema": reply_schema,
     }
     reply = call(_host.run, prompt, encode(options))
     return Reply(reply.text, json.loads(reply.usage))

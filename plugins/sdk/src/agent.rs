@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::bindings::host::agent as host;
-use crate::{Error, Result, wire};
+use crate::{Error, Result, Value, wire};
 
 /// How to run an agent. The default is the attempt's tier, with every tool.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -12,6 +12,8 @@ pub struct Agent {
     tools: Option<Vec<Tool>>,
     max_turns: Option<u32>,
     max_context_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply_schema: Option<Value>,
 }
 
 /// Something that an agent may do, as far as the plugin's own grants reach.
@@ -33,6 +35,8 @@ pub enum Tool {
     Run,
     /// Ask the user.
     Ask,
+    /// Call the granted tools of MCP servers.
+    Mcp,
 }
 
 impl Tool {
@@ -99,6 +103,13 @@ impl Agent {
     #[must_use]
     pub fn max_context_tokens(self, tokens: u64) -> Self {
         Self { max_context_tokens: Some(tokens), ..self }
+    }
+
+    /// Holds its reply to this JSON Schema, where the back end can. It may still reply with plain
+    /// text, so check what it gives.
+    #[must_use]
+    pub fn reply_schema(self, schema: Value) -> Self {
+        Self { reply_schema: Some(schema), ..self }
     }
 
     /// Runs the agent on `prompt` until it is done.

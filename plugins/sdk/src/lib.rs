@@ -33,6 +33,7 @@ pub mod context;
 pub mod files;
 pub mod http;
 pub mod human;
+pub mod mcp;
 pub mod model;
 pub mod process;
 pub mod prompt;

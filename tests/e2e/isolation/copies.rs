@@ -158,3 +158,11 @@ fn an_output_names_the_project_and_not_the_copy() {
         assert_eq!(site.planbox(&["replay", "last"]).exits(0).result()["status"], "same");
     });
 }
+
+#[test]
+fn an_empty_git_folder_above_the_project_is_no_repository() {
+    let site = Site::without_git(false);
+    site.sh("mkdir ../.git");
+    site.tasks([task("a", "echo new > b.txt")]).run(&[]).exits(0);
+    assert_eq!(site.read("b.txt"), "new\n");
+}

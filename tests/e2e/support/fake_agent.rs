@@ -10,6 +10,10 @@ use super::Project;
 /// Notes what it was given in a numbered folder, then plays that call's script, else the last.
 /// It reads its input to the end first, as the real programs do.
 const RECORDER: &str = r#"home=$0.files
+case "$1 ${2-}" in
+"--version ") cat "$home/version" 2>/dev/null || echo 9.9.9; exit ;;
+"mcp list") echo '[]'; exit ;;
+esac
 call=0
 until mkdir "$home/call-$call" 2>/dev/null; do call=$((call + 1)); done
 here=$home/call-$call
@@ -50,6 +54,10 @@ impl FakeAgent {
         agent
     }
 
+    pub fn set_version(&self, version: &str) {
+        fs::write(self.folder().join("version"), version).unwrap();
+    }
+
     fn folder(&self) -> PathBuf {
         self.path.with_extension("files")
     }
@@ -71,11 +79,17 @@ impl FakeAgent {
             Some(Call {
                 arguments: read("arguments")?.split_terminator('\0').map(String::from).collect(),
                 env: read("env")?.lines().map(String::from).collect(),
-                prompt: read("prompt")?,
+                prompt: unwrapped(read("prompt")?),
             })
         };
         (0..).map_while(call).collect()
     }
+}
+
+/// Claude Code gets its prompt within an event.
+fn unwrapped(input: String) -> String {
+    let event: Value = serde_json::from_str(&input).unwrap_or_default();
+    event["message"]["content"].as_str().map_or(input, str::to_owned)
 }
 
 impl Call {

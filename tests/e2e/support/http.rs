@@ -16,6 +16,11 @@ impl Sent {
         self.head.split(" HTTP/").next().unwrap()
     }
 
+    /// The method and the path, without the query.
+    pub fn route(&self) -> &str {
+        self.target().split('?').next().unwrap()
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         let mut headers = self.head.lines().filter_map(|line| line.split_once(": "));
         headers.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value)
@@ -42,6 +47,17 @@ pub fn response(head: &str, body: &[u8]) -> Vec<u8> {
 
 pub fn write(mut stream: &TcpStream, head: &str, body: &str) {
     stream.write_all(&response(head, body.as_bytes())).ok();
+}
+
+/// Starts a stream of events, which ends when the connection is closed.
+pub fn begin_events(stream: &TcpStream, head: &str) {
+    let headers = "connection: close\r\ncontent-type: text/event-stream; charset=utf-8";
+    send(stream, &format!("HTTP/1.1 {head}\r\n{headers}\r\n\r\n"));
+}
+
+/// Whether the client is still there.
+pub fn send(mut stream: &TcpStream, text: &str) -> bool {
+    stream.write_all(text.as_bytes()).is_ok()
 }
 
 pub fn hang(mut stream: &TcpStream) {

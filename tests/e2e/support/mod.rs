@@ -11,6 +11,7 @@ pub mod mcp_client;
 pub mod model_server;
 pub mod probe;
 pub mod prompting;
+pub mod real_agents;
 mod terminal;
 pub mod troubled;
 

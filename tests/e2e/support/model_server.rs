@@ -9,11 +9,14 @@
 //! ```
 //!
 //! A test fails when its server is dropped if any request broke a protocol's rules.
+//! A turn is streamed if the request asks for that.
 
 mod anthropic;
 mod chat;
+mod lenient;
 mod reply;
 mod responses;
+mod stream;
 mod tests;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -26,7 +29,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 pub use self::reply::Reply;
-use self::reply::{Action, Turn};
+use self::reply::{Action, Delivery, Turn};
 use super::{http, wait_until};
 
 /// The only key that the server takes. Chat Completions also works with none.
@@ -73,6 +76,13 @@ pub struct Request {
     pub max_output_tokens: u64,
     /// The request as sent.
     pub body: Value,
+    sent: http::Sent,
+}
+
+impl Request {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.sent.header(name)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -99,6 +109,7 @@ struct State {
     in_flight: usize,
     turned_away: usize,
     billed_tokens: u64,
+    is_lenient: bool,
     stopped: bool,
 }
 
@@ -132,8 +143,20 @@ impl ModelServer {
         self
     }
 
+    /// Takes any key and any request, as a real agent program needs. What is not a call of a
+    /// model gets a 404, and a WebSocket upgrade a 426, without reaching the script.
+    pub fn lenient(self) -> Self {
+        self.shared.state().is_lenient = true;
+        self
+    }
+
+    /// The URL without `/v1`, as Claude Code wants it.
+    pub fn origin(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
     pub fn url(&self) -> String {
-        format!("http://{}/v1", self.address)
+        self.origin() + "/v1"
     }
 
     /// A table for `planbox.toml`, whose model has the tier's name. More keys may be appended.
@@ -207,7 +230,7 @@ impl Shared {
                     Protocol::Responses => responses::render,
                     Protocol::Chat => chat::render,
                 };
-                http::write(stream, &reply.head(200), &render(&request, &turn).to_string());
+                deliver(stream, &reply, &request, &render(&request, &turn), &turn.delivery);
             }
             Action::Status(status, body) => http::write(stream, &reply.head(*status), body),
             Action::Hang => http::hang(stream),
@@ -220,12 +243,17 @@ impl Shared {
         let key = sent
             .header("x-api-key")
             .or_else(|| sent.header("authorization")?.strip_prefix("Bearer "));
-        if key.map_or(!sent.target().ends_with("/chat/completions"), |key| key != KEY) {
+        let is_lenient = self.state().is_lenient;
+        if is_lenient && protocol(sent).is_none() {
+            return Err(Reply::status(sent.header("upgrade").map_or(404, |_| 426)).into());
+        }
+        if !is_lenient && key.map_or(protocol(sent) != Some(Protocol::Chat), |key| key != KEY) {
             let message = format!("Incorrect API key provided: {}", key.unwrap_or_default());
             return Err(Reply::error(401, json!({ "message": message })).into());
         }
         let mut state = self.state();
-        let request = parse(sent).map_err(|violation| {
+        let request = if is_lenient { parse_leniently(sent) } else { parse(sent) };
+        let request = request.map_err(|violation| {
             state.violations.push(format!("{violation:#}"));
             Reply::error(400, json!({ "message": violation.to_string() }))
         })?;
@@ -239,17 +267,49 @@ impl Shared {
     }
 }
 
+fn deliver(to: &TcpStream, reply: &Reply, request: &Request, response: &Value, how: &Delivery) {
+    if request.body["stream"] != true || matches!(how, Delivery::InOnePiece) {
+        let reply = reply.clone().header("content-type", "application/json");
+        return http::write(to, &reply.head(200), &response.to_string());
+    }
+    let [content, end] = stream::events(request, response);
+    http::begin_events(to, &reply.head(200));
+    http::send(to, &content);
+    match how {
+        Delivery::AsAsked | Delivery::InOnePiece => _ = http::send(to, &end),
+        Delivery::Closed => {}
+        Delivery::Silent => http::hang(to),
+        Delivery::Error(error) => _ = http::send(to, &stream::error(request.protocol, error)),
+        Delivery::Flood(text) => while http::send(to, text) {},
+    }
+}
+
+fn protocol(sent: &http::Sent) -> Option<Protocol> {
+    match sent.route() {
+        "POST /v1/messages" => Some(Protocol::Anthropic),
+        "POST /v1/responses" => Some(Protocol::Responses),
+        "POST /v1/chat/completions" => Some(Protocol::Chat),
+        _ => None,
+    }
+}
+
+fn parse_leniently(sent: &http::Sent) -> anyhow::Result<Request> {
+    let body: Value = serde_json::from_str(&sent.body)?;
+    let request = lenient::parse(protocol(sent).unwrap(), &body);
+    Ok(Request { model: text(&body, "model")?, body, sent: sent.clone(), ..request })
+}
+
 fn parse(sent: &http::Sent) -> anyhow::Result<Request> {
     ensure!(sent.header("content-type") == Some("application/json"), "the body must be JSON");
     let body: Value = serde_json::from_str(&sent.body)?;
-    let request = match sent.target() {
-        "POST /v1/messages" => anthropic::parse(sent, &body)?,
-        "POST /v1/responses" => responses::parse(&body)?,
-        "POST /v1/chat/completions" => chat::parse(&body)?,
-        other => anyhow::bail!("nothing is served at {other}"),
+    let request = match protocol(sent) {
+        Some(Protocol::Anthropic) => anthropic::parse(sent, &body)?,
+        Some(Protocol::Responses) => responses::parse(&body)?,
+        Some(Protocol::Chat) => chat::parse(&body)?,
+        None => anyhow::bail!("nothing is served at {}", sent.target()),
     };
     ensure!(request.max_output_tokens > 0, "the limit on output must be at least 1");
-    Ok(Request { model: text(&body, "model")?, body, ..request })
+    Ok(Request { model: text(&body, "model")?, body, sent: sent.clone(), ..request })
 }
 
 /// The tool calls of the model's last turn that have no result yet.

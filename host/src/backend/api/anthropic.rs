@@ -3,11 +3,15 @@
 //! Requests leave out sampling parameters, `thinking` and `tool_choice`: current models refuse
 //! some values of each.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
 
 use super::conversation::Message;
-use super::protocol::{Protocol, all_calls, nonsense, of_type};
-use super::{Conversation, ToolCall, ToolResult, Turn, UserTurn};
+use super::protocol::{
+    Asked, Assembly, Protocol, State, all_calls, append, calling, fields, nonsense, of_type,
+};
+use super::{ToolCall, ToolResult, Turn, UserTurn};
 use crate::backend::usage::Prices;
 use crate::backend::{Failure, Usage, count};
 
@@ -31,12 +35,16 @@ impl Protocol for Messages {
         format!("{}/v1", configured.trim_end_matches("/v1"))
     }
 
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        let key = key.map(|key| ("x-api-key", key.to_owned()));
-        key.into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
+    fn key_header(&self) -> Option<&'static str> {
+        Some("x-api-key")
     }
 
-    fn request(&self, model: &str, conversation: &Conversation, max_output_tokens: u64) -> Value {
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[("anthropic-version", "2023-06-01")]
+    }
+
+    fn request(&self, asked: &Asked<'_>) -> Value {
+        let Asked { model, system, conversation, max_output_tokens, effort, form } = asked;
         // One cache mark serves this conversation's next turn, and one serves its siblings.
         let cache = json!({ "type": "ephemeral" });
         let mut messages: Vec<_> = conversation.history.iter().map(message).collect();
@@ -46,14 +54,24 @@ impl Protocol for Messages {
         }
         let mut request =
             json!({ "model": model, "max_tokens": max_output_tokens, "messages": messages });
-        if !conversation.system.trim().is_empty() {
-            request["system"] =
-                json!([{ "type": "text", "text": conversation.system, "cache_control": cache }]);
+        if !system.is_empty() {
+            request["system"] = json!([{ "type": "text", "text": system, "cache_control": cache }]);
         }
         if !conversation.tools.is_empty() {
             request["tools"] = json!(conversation.tools);
         }
+        if let Some(effort) = effort {
+            request["output_config"]["effort"] = json!(effort);
+        }
+        if let Some(format) = &form.reply_format {
+            request["output_config"]["format"] =
+                json!({ "type": "json_schema", "schema": format.schema() });
+        }
         request
+    }
+
+    fn assembly(&self) -> Box<dyn Assembly> {
+        Box::<Stream>::default()
     }
 
     fn usage(&self, response: &Value) -> Option<Usage> {
@@ -95,6 +113,64 @@ impl Protocol for Messages {
 
     fn is_paused(&self, response: &Value) -> bool {
         response["stop_reason"] == "pause_turn"
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    message: Map<String, Value>,
+    usage: Map<String, Value>,
+    blocks: BTreeMap<u64, Map<String, Value>>,
+    state: State,
+}
+
+impl Assembly for Stream {
+    fn take(&mut self, event: &Value) -> Option<String> {
+        let (index, delta) = (count(&event["index"]), &event["delta"]);
+        match event["type"].as_str()? {
+            "message_start" => {
+                self.message.extend(fields(&event["message"]));
+                self.usage.extend(fields(&event["message"]["usage"]));
+            }
+            "content_block_start" => {
+                let block = &event["content_block"];
+                self.blocks.insert(index, fields(block).collect());
+                let doing = if block["type"] == "text" { "writing" } else { "thinking" };
+                return calling(&block["name"]).or(Some(doing.to_owned()));
+            }
+            "content_block_delta" => {
+                let block = self.blocks.entry(index).or_default();
+                for key in ["text", "thinking", "signature", "partial_json"] {
+                    delta[key].as_str().into_iter().for_each(|piece| append(block, key, piece));
+                }
+            }
+            "message_delta" => {
+                self.message.extend(fields(delta));
+                self.usage.extend(fields(&event["usage"]));
+            }
+            "message_stop" => self.state = State::Ended,
+            _ => {}
+        }
+        None
+    }
+
+    fn state(&self) -> State {
+        self.state
+    }
+
+    fn response(&self) -> Value {
+        let whole = |mut block: Map<String, Value>| {
+            if let Some(Value::String(json)) = block.shift_remove("partial_json")
+                && !json.is_empty()
+            {
+                block.insert("input".into(), serde_json::from_str(&json).unwrap_or(json.into()));
+            }
+            Value::from(block)
+        };
+        let mut response = Value::from(self.message.clone());
+        response["content"] = self.blocks.values().cloned().map(whole).collect();
+        response["usage"] = self.usage.clone().into();
+        response
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::backend::Usage;
+use crate::backend::{ReplyFormat, Usage};
 
 /// A history that only grows, since vendors tie a model's thinking to all that came before it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct Conversation {
     pub(super) system: String,
     pub(super) tools: Vec<ToolSpec>,
     pub(super) history: Vec<Message>,
+    /// What a turn that calls no tool should be held to, where the server can.
+    pub reply_format: Option<ReplyFormat>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -80,6 +82,9 @@ pub struct Turn {
     pub usage: Usage,
     /// The turn in the vendor's format, thinking included, to be sent back unchanged.
     pub raw: Vec<Value>,
+    /// The model that answered, as the server names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }
 
 /// A conversation that every vendor would refuse.
@@ -104,7 +109,7 @@ impl Conversation {
             };
             return Err(Misuse(format!("the tool `{name}` {problem}")));
         }
-        Ok(Self { system, tools, history: Vec::new() })
+        Ok(Self { system, tools, history: Vec::new(), reply_format: None })
     }
 
     /// Adds the user's turn. It replaces one that the model never answered.

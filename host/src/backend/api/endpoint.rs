@@ -1,6 +1,5 @@
 //! Getting a JSON request to a server and its answer back, with retries.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
 use std::pin::pin;
@@ -9,14 +8,15 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use jiff::Timestamp;
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use super::gate::Gate;
-use super::protocol::nonsense;
+use super::headers::Headers;
+use super::protocol::{Protocol, nonsense};
 use super::rejection::{Rejection, Retry};
 use crate::backend::Failure;
-use crate::backend::config::variable;
 use crate::backend::failure::excerpt;
 use crate::duration::Period;
 
@@ -32,19 +32,23 @@ pub(in crate::backend) struct Endpoint {
     gate: Gate,
 }
 
-/// An API key. It has no `Debug`.
-pub(super) struct Key {
-    pub variable: String,
-    value: String,
-}
-
 /// One tier's use of an endpoint.
 pub(super) struct Caller {
     pub endpoint: Arc<Endpoint>,
-    pub headers: Vec<(&'static str, String)>,
-    pub key: Option<Key>,
+    pub protocol: &'static dyn Protocol,
+    pub headers: Headers,
     pub timeout: Duration,
+    pub idle_timeout: Duration,
     pub max_retries: u32,
+}
+
+/// Who hears of a call's progress.
+pub struct Listener<'a> {
+    /// Hears `true` when the call starts to wait for a back-off or for its turn at the endpoint,
+    /// and `false` when that wait is over.
+    pub waiting: &'a (dyn Fn(bool) + Sync),
+    /// Takes one line on what the model is doing.
+    pub show: &'a (dyn Fn(&str) + Sync),
 }
 
 impl Endpoint {
@@ -67,35 +71,20 @@ impl fmt::Display for Endpoint {
     }
 }
 
-impl Key {
-    pub fn read(env: &BTreeMap<String, String>, name: &str) -> Result<Self, String> {
-        match variable(env, name) {
-            None => Err(format!(
-                "{name} is not set; set it to the API key, or name another variable in `api_key_env`"
-            )),
-            Some(value) if !value.chars().all(|c| c.is_ascii_graphic()) => {
-                Err(format!("{name} holds characters that no API key has; set it to the key alone"))
-            }
-            Some(value) => Ok(Self { variable: name.to_owned(), value: value.to_owned() }),
-        }
-    }
-
-    pub fn value(&self) -> &str {
-        &self.value
-    }
-}
-
 impl Caller {
+    /// Adds to `broken` what came of each stream that did not reach its end, since that was billed.
     pub async fn post(
         &self,
         request: &Value,
-        waiting: &(dyn Fn(bool) + Sync),
-    ) -> Result<Value, Failure> {
-        let (client, gate) = (self.endpoint.client()?, &self.endpoint.gate);
+        Listener { waiting, show }: &Listener<'_>,
+        broken: &mut Vec<Value>,
+    ) -> Result<Value, Rejection> {
+        let client = self.endpoint.client().map_err(|it| Rejection::new(Retry::Never, it))?;
+        let gate = &self.endpoint.gate;
         let (mut retries, mut free_retries, mut successes) = (0, 0, gate.successes());
         loop {
-            let permit = announced(gate.enter(), waiting).await;
-            let Rejection { failure, retry, wait } = match self.try_once(client, request).await {
+            let permit = announced(gate.enter(), *waiting).await;
+            let rejection = match self.try_once(client, request, *show, broken).await {
                 Ok(response) => {
                     permit.succeeded();
                     return Ok(response);
@@ -104,46 +93,65 @@ impl Caller {
             };
             let others_got_through =
                 std::mem::replace(&mut successes, gate.successes()) < successes;
-            if retry == Retry::Together && others_got_through && free_retries < MAX_FREE_RETRIES {
+            if rejection.retry == Retry::Together
+                && others_got_through
+                && free_retries < MAX_FREE_RETRIES
+            {
                 (retries, free_retries) = (0, free_retries + 1);
             }
-            let wait = wait.unwrap_or_else(|| back_off(retries));
-            match retry {
-                Retry::Never => return Err(failure),
+            let wait = rejection.wait.unwrap_or_else(|| back_off(retries));
+            match rejection.retry {
+                Retry::Never | Retry::Changed => return Err(rejection),
                 Retry::Together => permit.turned_away(wait),
                 Retry::Alone => drop(permit),
             }
             if retries == self.max_retries {
-                return Err(failure);
+                return Err(rejection);
             }
             retries += 1;
-            announced(tokio::time::sleep(wait), waiting).await;
+            announced(tokio::time::sleep(wait), *waiting).await;
         }
     }
 
-    /// Some servers quote the key that they were sent. One of a few letters is a placeholder.
-    pub fn hide_key(&self, text: &str) -> String {
-        match self.key.as_ref().filter(|key| key.value.len() > 4) {
-            Some(key) => text.replace(&key.value, &format!("${}", key.variable)),
-            None => text.to_owned(),
-        }
-    }
-
-    async fn try_once(&self, client: &Client, request: &Value) -> Result<Value, Rejection> {
+    async fn try_once(
+        &self,
+        client: &Client,
+        request: &Value,
+        show: &(dyn Fn(&str) + Sync),
+        broken: &mut Vec<Value>,
+    ) -> Result<Value, Rejection> {
         let builder = client.post(self.endpoint.url.clone()).timeout(self.timeout).json(request);
-        let builder =
-            self.headers.iter().fold(builder, |it, (name, value)| it.header(*name, value));
-        let mut response = builder.send().await.map_err(|error| self.no_answer(&error))?;
-        let body = self.body(&mut response).await?;
-        let status = response.status();
+        let sent = builder.headers(self.headers.map.clone()).send().await;
+        let response = sent.map_err(|error| self.no_answer(&error))?;
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        if !response.status().is_success() || !kind.is_some_and(|it| it.contains("event-stream")) {
+            return self.read_whole(response).await;
+        }
+        let mut assembly = self.protocol.assembly();
+        let read = self.read_stream(response, &mut *assembly, show).await;
+        let response = assembly.response();
+        match read {
+            Ok(()) if reports_only_an_error(&response) => Err(Rejection::in_stream(
+                &self.headers.hide(&response.to_string()),
+                Timestamp::now(),
+            )),
+            Ok(()) => Ok(response),
+            Err(rejection) => {
+                broken.push(response);
+                Err(rejection)
+            }
+        }
+    }
 
+    async fn read_whole(&self, mut response: Response) -> Result<Value, Rejection> {
+        let (body, status) = (self.body(&mut response).await?, response.status());
         let give_up = |failure| Rejection::new(Retry::Never, failure);
         if status.is_redirection() {
             let message = format!("{} redirects elsewhere; correct `base_url`", self.endpoint);
             return Err(give_up(Failure::failed(message)));
         }
         // The key is hidden before a message is shortened, which could cut it in two.
-        let text = self.hide_key(&String::from_utf8_lossy(&body));
+        let text = self.headers.hide(&String::from_utf8_lossy(&body));
         match serde_json::from_slice::<Value>(&body) {
             Ok(json) if status.is_success() && !reports_only_an_error(&json) => Ok(json),
             Err(_) if status.is_success() => {
@@ -165,7 +173,7 @@ impl Caller {
         Ok(body)
     }
 
-    fn no_answer(&self, error: &reqwest::Error) -> Rejection {
+    pub(super) fn no_answer(&self, error: &reqwest::Error) -> Rejection {
         let (endpoint, cause) = (&self.endpoint, root_cause(error));
         let message = if error.is_connect() {
             format!("cannot connect to {endpoint}: {cause}")

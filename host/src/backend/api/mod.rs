@@ -3,11 +3,14 @@
 mod anthropic;
 mod conversation;
 mod endpoint;
+mod form;
 mod gate;
+mod headers;
 mod openai;
 mod openai_compatible;
 mod protocol;
 mod rejection;
+mod stream;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
@@ -15,20 +18,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::conversation::Message;
 pub use self::conversation::{
     Conversation, Misuse, ToolCall, ToolResult, ToolSpec, Turn, UserTurn,
 };
-use self::endpoint::{Caller, Endpoint, Key};
-use self::protocol::{Protocol, nonsense};
+pub use self::endpoint::Listener;
+use self::endpoint::{Caller, Endpoint};
+use self::form::{Form, Refusals};
+use self::headers::Headers;
+use self::protocol::{Asked, Protocol, nonsense};
+use self::rejection::Retry;
 use super::config::{Settings, parse_base_url, variable};
 use super::usage::Prices;
-use super::{Backend, Failure, Usage, thinking};
+use super::{Backend, Failure, ReplyFormat, Usage, thinking};
 
-/// Under the length at which Anthropic asks for a streamed reply.
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 20_000;
+/// Some servers send nothing while their model thinks.
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const DEFAULT_MAX_RETRIES: u32 = 4;
 /// Room for what a vendor adds to a request, such as its instructions on the use of tools.
 const HIDDEN_INPUT_TOKENS: u64 = 1024;
@@ -40,9 +48,11 @@ pub(super) type Endpoints = HashMap<Url, Arc<Endpoint>>;
 
 /// One model on one API. It displays as where that is, and which key it uses.
 pub struct Api {
-    protocol: &'static dyn Protocol,
     caller: Caller,
     model: String,
+    effort: Option<String>,
+    extra_body: Map<String, Value>,
+    refusals: Refusals,
     max_output_tokens: u64,
     prices: Option<Prices>,
 }
@@ -59,20 +69,28 @@ impl Api {
             Backend::Openai => (&openai::Responses, prices),
             _ => (&openai_compatible::ChatCompletions, prices),
         };
-        let key = settings.key_variables().next().map(|name| Key::read(env, name)).transpose()?;
+        let headers = Headers::new(protocol, settings, env)?;
         let url = url(protocol, settings, env)?;
         let endpoint = endpoints.entry(url.clone()).or_insert_with(|| Arc::new(Endpoint::new(url)));
         let max_output_tokens =
             settings.max_output_tokens.map_or(DEFAULT_MAX_OUTPUT_TOKENS, u64::from);
         let caller = Caller {
             endpoint: Arc::clone(endpoint),
-            headers: protocol.headers(key.as_ref().map(Key::value)),
-            key,
+            protocol,
+            headers,
+            idle_timeout: settings.idle_timeout.map_or(DEFAULT_IDLE_TIMEOUT, |period| period.0),
             timeout: settings.timeout().unwrap_or_else(|| default_timeout(max_output_tokens)),
             max_retries: settings.max_retries.unwrap_or(DEFAULT_MAX_RETRIES),
         };
-        let model = settings.model.clone().unwrap_or_default();
-        Ok(Self { protocol, caller, model, max_output_tokens, prices })
+        Ok(Self {
+            caller,
+            model: settings.model.clone().unwrap_or_default(),
+            effort: settings.effort.clone(),
+            extra_body: settings.extra_body.clone().unwrap_or_default(),
+            refusals: Refusals::default(),
+            max_output_tokens,
+            prices,
+        })
     }
 
     /// The most that [`send`](Self::send) can use, for a budget to reserve.
@@ -109,22 +127,19 @@ impl Api {
         [by_tokens, by_cost].into_iter().flatten().fold(self.max_output_tokens, u64::min)
     }
 
-    /// Gets the model's answer to the last user turn.
-    ///
-    /// `max_output_tokens` lowers the tier's cap. `waiting` hears `true` when the call starts to
-    /// wait for a back-off or for its turn at the endpoint, and `false` when that wait is over.
+    /// Gets the model's answer to the last user turn. `max_output_tokens` lowers the tier's cap.
     pub async fn send(
         &self,
         conversation: &Conversation,
         max_output_tokens: Option<u64>,
-        waiting: &(dyn Fn(bool) + Sync),
+        listener: &Listener<'_>,
     ) -> Result<Turn, Failure> {
         let mut turn = Turn::default();
         let allowance = max_output_tokens.unwrap_or(u64::MAX).min(self.max_output_tokens);
-        match self.complete(&mut turn, conversation, allowance, waiting).await {
+        match self.complete(&mut turn, conversation, allowance, listener).await {
             Ok(()) => Ok(turn),
             Err(failure) => {
-                Err(Failure { message: self.caller.hide_key(&failure.message), ..failure }
+                Err(Failure { message: self.caller.headers.hide(&failure.message), ..failure }
                     .billed(turn.usage))
             }
         }
@@ -135,14 +150,17 @@ impl Api {
         turn: &mut Turn,
         conversation: &Conversation,
         mut allowance: u64,
-        waiting: &(dyn Fn(bool) + Sync),
+        listener: &Listener<'_>,
     ) -> Result<(), Failure> {
         let mut continued = None;
         for _ in 0..=MAX_PAUSES {
             let asked = continued.as_ref().unwrap_or(conversation);
-            let request = self.protocol.request(&self.model, asked, allowance);
-            let response = self.caller.post(&request, waiting).await?;
-            let part = self.protocol.turn(&response);
+            let mut broken = Vec::new();
+            let response = self.ask(asked, allowance, listener, &mut broken).await;
+            broken.iter().for_each(|part| turn.usage += self.usage(part, asked, None, allowance));
+            let response = response?;
+            turn.model = response["model"].as_str().map(str::to_owned);
+            let part = self.caller.protocol.turn(&response);
             let usage = self.usage(&response, asked, part.as_ref().ok(), allowance);
             turn.usage += usage;
 
@@ -150,12 +168,15 @@ impl Api {
             turn.text += &text;
             turn.tool_calls.extend(tool_calls);
             turn.raw.extend(raw);
-            if !self.protocol.is_paused(&response) {
+            if !self.caller.protocol.is_paused(&response) {
                 turn.text = match thinking::answer(&turn.text) {
                     // A model may call a tool before it has finished thinking.
                     Err(_) if !turn.tool_calls.is_empty() => String::new(),
                     answer => answer?.to_owned(),
                 };
+                if conversation.reply_format.is_some() {
+                    turn.text = ReplyFormat::answer(&turn.text);
+                }
                 return check_usable(turn);
             }
             // Going on sends everything again. That comes out of the allowance for output, so
@@ -170,6 +191,46 @@ impl Api {
         Err(Failure::cut_off(format!("the model paused more than {MAX_PAUSES} times in one turn")))
     }
 
+    /// Asks again in a plainer form, for as long as the server refuses the request itself.
+    async fn ask(
+        &self,
+        conversation: &Conversation,
+        cap: u64,
+        listener: &Listener<'_>,
+        broken: &mut Vec<Value>,
+    ) -> Result<Value, Failure> {
+        let can_hold =
+            conversation.tools.is_empty() || self.caller.protocol.has_format_with_tools();
+        let wanted = conversation.reply_format.as_ref().filter(|_| can_hold);
+        let mut form = self.refusals.form(wanted);
+        form.streams &= self.extra_body.get("stream") != Some(&false.into());
+        loop {
+            match self.caller.post(&self.request(conversation, cap, &form), listener, broken).await
+            {
+                Ok(response) => {
+                    self.refusals.learn(&form, wanted);
+                    return Ok(response);
+                }
+                Err(it) if it.retry == Retry::Changed && form.give_way(&it.failure.message) => {}
+                Err(rejection) => return Err(rejection.failure),
+            }
+        }
+    }
+
+    fn request(&self, conversation: &Conversation, max_output_tokens: u64, form: &Form) -> Value {
+        let note = form.reply_format.as_ref().map(|_| ReplyFormat::NOTE);
+        let parts = [conversation.system.as_str()].into_iter().chain(note);
+        let system = &Vec::from_iter(parts.filter(|part| !part.trim().is_empty())).join("\n\n");
+        let (model, effort) = (&self.model, self.effort.as_deref());
+        let asked = Asked { model, system, conversation, max_output_tokens, effort, form };
+        let mut request = self.caller.protocol.request(&asked);
+        if form.streams {
+            request["stream"] = true.into();
+        }
+        add_fields(&mut request, &self.extra_body);
+        request
+    }
+
     fn usage(
         &self,
         response: &Value,
@@ -177,7 +238,7 @@ impl Api {
         turn: Option<&Turn>,
         cap: u64,
     ) -> Usage {
-        let usage = match (self.protocol.usage(response), turn) {
+        let usage = match (self.caller.protocol.usage(response), turn) {
             (Some(usage), _) => Usage { peak_context_tokens: Some(usage.total_tokens()), ..usage },
             // A server that counts nothing must not make a budget endless.
             (None, Some(turn)) => self.worst_case_capped(asked, json_bytes(&turn.raw).min(cap)),
@@ -190,7 +251,7 @@ impl Api {
 impl fmt::Display for Api {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.caller.endpoint)?;
-        self.caller.key.iter().try_for_each(|key| write!(f, ", key from {}", key.variable))
+        self.caller.headers.key_variable.iter().try_for_each(|name| write!(f, ", key from {name}"))
     }
 }
 
@@ -213,6 +274,16 @@ fn url(
     let base_path = url.path().trim_end_matches('/').trim_end_matches(protocol.path());
     url.set_path(&(protocol.base_path(base_path) + protocol.path()));
     Ok(url)
+}
+
+/// A table adds to one that is there. Any other value takes its place.
+fn add_fields(object: &mut Value, extra: &Map<String, Value>) {
+    for (key, value) in extra {
+        match (&mut object[key], value) {
+            (inner @ Value::Object(_), Value::Object(extra)) => add_fields(inner, extra),
+            (field, _) => field.clone_from(value),
+        }
+    }
 }
 
 /// Anthropic's SDK allows an hour for 128,000 tokens, and at least ten minutes.

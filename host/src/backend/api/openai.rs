@@ -3,13 +3,15 @@
 //! Nothing is stored at OpenAI, so reasoning travels back and forth in encrypted form. Prompts
 //! are cached without being marked.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::conversation::Message;
-use super::protocol::{Protocol, all_calls, nonsense, of_type};
-use super::{Conversation, ToolCall, ToolResult, ToolSpec, Turn, UserTurn};
+use super::protocol::{
+    Asked, Assembly, Protocol, State, all_calls, calling, fields, nonsense, of_type,
+};
+use super::{ToolCall, ToolResult, ToolSpec, Turn, UserTurn};
 use crate::backend::failure::excerpt;
-use crate::backend::{Failure, Usage, count};
+use crate::backend::{Failure, ReplyFormat, Usage, count, elements};
 
 /// The API refuses a lower cap.
 const MIN_OUTPUT_TOKENS: u64 = 16;
@@ -25,7 +27,8 @@ impl Protocol for Responses {
         "/responses"
     }
 
-    fn request(&self, model: &str, conversation: &Conversation, max_output_tokens: u64) -> Value {
+    fn request(&self, asked: &Asked<'_>) -> Value {
+        let &Asked { model, system, conversation, max_output_tokens, effort, form } = asked;
         let mut request = json!({
             "model": model,
             "max_output_tokens": max_output_tokens.max(MIN_OUTPUT_TOKENS),
@@ -33,13 +36,24 @@ impl Protocol for Responses {
             "store": false,
             "include": ["reasoning.encrypted_content"],
         });
-        if !conversation.system.trim().is_empty() {
-            request["instructions"] = json!(conversation.system);
+        if !system.is_empty() {
+            request["instructions"] = json!(system);
         }
         if !conversation.tools.is_empty() {
             request["tools"] = conversation.tools.iter().map(tool).collect();
         }
+        if let Some(effort) = effort {
+            request["reasoning"]["effort"] = json!(effort);
+        }
+        if let Some(format) = &form.reply_format {
+            request["text"]["format"] = named_schema(format);
+            request["text"]["format"]["type"] = "json_schema".into();
+        }
         request
+    }
+
+    fn assembly(&self) -> Box<dyn Assembly> {
+        Box::<Stream>::default()
     }
 
     fn usage(&self, response: &Value) -> Option<Usage> {
@@ -63,6 +77,47 @@ impl Protocol for Responses {
         let text = parts.filter_map(|part| part["text"].as_str()).collect();
         Ok(Turn { text, tool_calls, raw, ..Turn::default() })
     }
+}
+
+#[derive(Default)]
+struct Stream {
+    items: Vec<Value>,
+    last: Option<Map<String, Value>>,
+}
+
+impl Assembly for Stream {
+    fn take(&mut self, event: &Value) -> Option<String> {
+        let item = &event["item"];
+        match event["type"].as_str()? {
+            "response.output_item.added" => {
+                let doing = if item["type"] == "message" { "writing" } else { "thinking" };
+                return calling(&item["name"]).or(Some(doing.to_owned()));
+            }
+            "response.output_item.done" => self.items.push(item.clone()),
+            "response.completed" | "response.incomplete" | "response.failed" => {
+                self.last = Some(fields(&event["response"]).collect());
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn state(&self) -> State {
+        if self.last.is_some() { State::Ended } else { State::Unfinished }
+    }
+
+    fn response(&self) -> Value {
+        let mut response = Value::from(self.last.clone().unwrap_or_default());
+        // Some gateways do not repeat the items at the end.
+        if elements(&response["output"]).is_empty() {
+            response["output"] = self.items.clone().into();
+        }
+        response
+    }
+}
+
+pub(super) fn named_schema(format: &ReplyFormat) -> Value {
+    json!({ "name": "reply", "strict": true, "schema": format.schema() })
 }
 
 /// Both of OpenAI's protocols count alike, under different names.

@@ -2,29 +2,17 @@
 
 use std::time::Duration;
 
-use jiff::{Timestamp, civil::DateTime, fmt::rfc2822, tz::TimeZone};
+use jiff::{Timestamp, fmt::rfc2822};
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::backend::Failure;
 use crate::backend::failure::excerpt;
+use crate::backend::{Failure, FailureKind, quota};
 
 /// A longer wait is the run's business, not the call's.
 const MAX_WAIT: Duration = Duration::from_secs(120);
 
-/// Error codes that mean that the money, and not the rate, has run out.
-const QUOTA_CODES: [&str; 7] = [
-    "credit_balance_exhausted",
-    "enforced_spend_limit_reached",
-    "insufficient_quota",
-    "organization_spend_limit_exceeded",
-    "organization_usage_limit_exceeded",
-    "project_spend_limit_exceeded",
-    "usage_limit_reached",
-];
-/// Anthropic reports these as invalid requests, with no code.
-const QUOTA_PHRASES: [&str; 2] = ["API usage limits", "credit balance is too low"];
 const CONTEXT_CODES: [&str; 2] = ["context_length_exceeded", "exceed_context_size_error"];
 
 /// A request that brought no reply.
@@ -40,6 +28,8 @@ pub(super) struct Rejection {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Retry {
     Never,
+    /// The server takes something in this request amiss.
+    Changed,
     /// This request met a passing fault.
     Alone,
     /// The server has too much to do, so every call should hold back.
@@ -63,8 +53,8 @@ impl Rejection {
 
         if status == StatusCode::PAYMENT_REQUIRED
             || status == StatusCode::TOO_MANY_REQUESTS && too_long
-            || has_code(&QUOTA_CODES)
-            || QUOTA_PHRASES.iter().any(|phrase| said.contains(phrase))
+            || has_code(&quota::CODES)
+            || quota::is_named_in(said)
         {
             let resets_at = wait.and_then(|wait| now.checked_add(wait).ok());
             let resets_at = resets_at.or_else(|| stated_reset(error, said));
@@ -75,12 +65,28 @@ impl Rejection {
         }
         let retry = match (header(headers, "x-should-retry"), status.as_u16()) {
             _ if too_long => Retry::Never,
+            (None | Some("false"), 400 | 422) => Retry::Changed,
             (Some("false"), _) => Retry::Never,
             (_, 429 | 503 | 529) => Retry::Together,
             (Some("true"), _) | (_, 408 | 409 | 500..) => Retry::Alone,
             _ => Retry::Never,
         };
         Self { failure: Failure::failed(message), retry, wait }
+    }
+
+    /// For an error that a stream reports after it has begun, and that so has no status.
+    pub fn in_stream(body: &str, now: Timestamp) -> Self {
+        let Self { mut failure, .. } = Self::read(StatusCode::OK, &HeaderMap::new(), body, now);
+        failure.message = failure.message.replacen("answered 200", "broke off its reply", 1);
+        let retry = match failure.kind {
+            FailureKind::Failed if body.contains("invalid_request") => Retry::Changed,
+            FailureKind::Failed if body.contains("overloaded") || body.contains("rate_limit") => {
+                Retry::Together
+            }
+            FailureKind::Failed => Retry::Alone,
+            _ => Retry::Never,
+        };
+        Self::new(retry, failure)
     }
 }
 
@@ -101,11 +107,8 @@ fn asked_wait(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
 }
 
 fn stated_reset(error: &Value, message: &str) -> Option<Timestamp> {
-    if let Some(second) = error["resets_at"].as_i64() {
-        return Timestamp::from_second(second).ok();
-    }
-    let date = message.split_once("regain access on ")?.1.split_once(" UTC")?.0;
-    TimeZone::UTC.to_timestamp(DateTime::strptime("%F at %R", date).ok()?).ok()
+    let second = error["resets_at"].as_i64();
+    second.and_then(|it| Timestamp::from_second(it).ok()).or_else(|| quota::reset_named_in(message))
 }
 
 #[cfg(test)]
@@ -113,7 +116,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::backend::FailureKind;
 
     fn read(status: u16, headers: &[(&'static str, &str)], error: Value) -> Rejection {
         let headers = headers.iter().map(|(name, it)| (name.parse().unwrap(), it.parse().unwrap()));

@@ -28,5 +28,5 @@ pub(super) fn read(finished: &Finished) -> Outcome {
         }
         _ => Err(ended_badly(finished)),
     };
-    Outcome { answer, usage: Usage::default(), denials: Vec::new() }
+    Outcome { answer, usage: Usage::default(), denials: Vec::new(), models: Vec::new() }
 }

@@ -190,6 +190,14 @@ impl View {
         }
     }
 
+    pub fn refusal_to_read(&self, path: &str) -> Option<Refusal> {
+        self.readable(path).err()
+    }
+
+    pub fn refusal_to_write(&self, path: &str) -> Option<Refusal> {
+        self.writable(path).err()
+    }
+
     /// Whether `path` is one that no grant reaches, or only one that names it.
     pub fn is_protected(&self, path: &Path) -> bool {
         let is_plugin =

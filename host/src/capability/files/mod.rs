@@ -2,6 +2,7 @@
 
 mod disk;
 mod guard;
+mod instructions;
 mod mount;
 mod quota;
 mod secret;
@@ -11,7 +12,8 @@ use std::io::{self, ErrorKind};
 
 use serde::{Deserialize, Serialize};
 
-pub use guard::{OWN_FILES, View};
+pub use guard::{OWN_FILES, Refusal, View};
+pub use instructions::Instructions;
 
 use super::{Call, Content, Fault, Problem};
 use crate::grant::{Denial, Grant};
@@ -20,7 +22,7 @@ use crate::ids::ErrorCode;
 use crate::journal::Kind;
 use crate::json::to_value;
 use crate::report::Notes;
-use guard::{Refusal, Target, Zone};
+use guard::{Target, Zone};
 use walk::Listing;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -127,7 +127,10 @@ impl Sheet<'_> {
             None => (ODD, "unfinished".to_owned()),
         };
         let used_model = attempt.steps.iter().any(Step::is_to_model);
-        let tier = used_model.then(|| attempt.tier.clone());
+        let tier = used_model.then(|| match attempt.answered_by.join(", ") {
+            models if models.is_empty() => attempt.tier.clone(),
+            models => format!("{} ({models})", attempt.tier),
+        });
         let outcome = labelled(style, &outcome, &facts(tier, Some(attempt.span), &attempt.usage));
         let title = format!("{STRONG}attempt {}{STRONG:#} {outcome}", attempt.number);
         self.lines.extend([String::new(), title]);

@@ -37,7 +37,7 @@ impl Skill for AgentLoop {
                 ("project_root", &context::project_root()),
                 ("max_turns", &max_turns.to_string()),
             ]);
-        let toolbox = Toolbox::new(&input.tools);
+        let toolbox = Toolbox::new(&input.tools)?;
         let mut conversation = Conversation::new(&context::tier(), &system, &toolbox.specs())?;
         let mut size = Size::within(input.max_context_tokens.unwrap_or(DEFAULT_MAX_CONTEXT_TOKENS));
 

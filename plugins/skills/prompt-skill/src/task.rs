@@ -3,7 +3,7 @@
 use planbox_model_text::yaml;
 use planbox_sdk::agent::{Agent, Tool};
 use planbox_sdk::prompt::Prompt;
-use planbox_sdk::{Error, Map, Outcome, Result, Value, context, json};
+use planbox_sdk::{Error, Map, Outcome, Result, Value, context, files, json};
 use serde::Deserialize;
 
 use crate::reply;
@@ -46,7 +46,11 @@ impl Source {
 
 impl Task {
     pub fn run(&self, source: &Source) -> Result<Outcome> {
-        reply::converse(&self.limits(source)?.agent(), self.prompt(source)?)
+        let mut agent = self.limits(source)?.agent();
+        if let Some(schema) = reply_schema()? {
+            agent = agent.reply_schema(schema);
+        }
+        reply::converse(&agent, self.prompt(source)?)
     }
 
     pub fn limits(&self, source: &Source) -> Result<Limits> {
@@ -107,6 +111,20 @@ impl Limits {
         }
         agent
     }
+}
+
+/// That of the task's `json_schema` validator, which reports a file that cannot be read.
+fn reply_schema() -> Result<Option<Value>> {
+    let mut schemas = context::expected_schemas()?.into_iter();
+    let Some((_, config)) = schemas.find(|(name, _)| name == "json_schema") else {
+        return Ok(None);
+    };
+    Ok(match config["file"].as_str() {
+        Some(file) if context::is_new("reply_schema") => {
+            files::read_text(file).ok().and_then(|text| serde_yaml::from_str(&text).ok())
+        }
+        _ => config.get("schema").cloned(),
+    })
 }
 
 /// Fills in `values` and the placeholders that every task's template has.

@@ -10,7 +10,8 @@ use super::{list, only_keys, signature, text, tool_name};
 pub fn parse(sent: &Sent, body: &Value) -> Result<Request> {
     let version = sent.header("anthropic-version");
     ensure!(matches!(version, Some("2023-06-01" | "2026-10-21")), "bad anthropic-version");
-    only_keys(body, &["model", "max_tokens", "messages", "system", "tools"])?;
+    let keys = ["model", "max_tokens", "messages", "system", "tools"];
+    only_keys(body, &[&keys[..], &["stream", "thinking", "output_config"]].concat())?;
     ensure!(body.to_string().matches(r#""cache_control":"#).count() <= 4, "over four cache marks");
     let tools = list(body, "tools")?.iter().map(|tool| tool_name(tool, "input_schema"));
     let mut request = Request {
@@ -85,10 +86,10 @@ pub fn render(request: &Request, turn: &Turn) -> Value {
     let stop_reason = turn.stop_reason(["end_turn", "tool_use", "max_tokens"]);
     let refusal = json!({ "type": "refusal", "category": "cyber", "explanation": turn.text });
     json!({
-        "id": "msg_1",
+        "id": format!("msg_{}", turn.id),
         "type": "message",
         "role": "assistant",
-        "model": request.model,
+        "model": turn.model,
         "content": content,
         "stop_reason": stop_reason,
         "stop_details": (stop_reason == "refusal").then_some(refusal),

@@ -8,8 +8,11 @@ use super::{OpenCalls, Request, ToolResult, Turn};
 use super::{list, only_keys, signature, text, tool_name};
 
 pub fn parse(body: &Value) -> Result<Request> {
-    only_keys(body, &["model", "max_tokens", "messages", "tools"])?;
-    let max_output_tokens = body["max_tokens"].as_u64().unwrap_or(0);
+    let cap = if body["max_tokens"].is_null() { "max_completion_tokens" } else { "max_tokens" };
+    let options = ["stream", "stream_options", "reasoning_effort", "response_format"];
+    only_keys(body, &[&["model", cap, "messages", "tools"], &options[..]].concat())?;
+    ensure!(body["stream"] == true || body["stream_options"].is_null(), "options need a stream");
+    let max_output_tokens = body[cap].as_u64().unwrap_or(0);
     let mut request = Request { max_output_tokens, ..Request::default() };
     for tool in list(body, "tools")? {
         ensure!(tool["type"] == "function", "a tool's type must be `function`");
@@ -60,14 +63,16 @@ pub fn render(request: &Request, turn: &Turn) -> Value {
         (message["refusal"], finish_reason) = (message["content"].take(), "stop");
     }
     json!({
-        "id": "chatcmpl-1",
+        "id": format!("chatcmpl-{}", turn.id),
+        "created": 1,
         "object": "chat.completion",
-        "model": request.model,
+        "model": turn.model,
         "choices": [{ "index": 0, "message": message, "finish_reason": finish_reason }],
         "usage": {
             "prompt_tokens": turn.input_tokens,
             "prompt_tokens_details": { "cached_tokens": turn.cached_tokens },
             "completion_tokens": turn.output_tokens,
+            "total_tokens": turn.input_tokens.saturating_add(turn.output_tokens),
         },
     })
 }

@@ -1,5 +1,7 @@
 //! What a script can make the server do.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use super::Request;
@@ -27,11 +29,29 @@ pub(super) struct Turn {
     pub text: String,
     /// Each call's id, name and arguments.
     pub calls: Vec<(String, String, Value)>,
+    /// Whether the calls are of tools that take free text, which only Responses has.
+    pub calls_are_custom: bool,
+    /// Unique, since agent programs merge messages that have the same id.
+    pub id: usize,
+    pub model: Option<String>,
+    pub delivery: Delivery,
     pub stop: Option<String>,
     pub cut_off: bool,
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
+}
+
+/// How a turn is sent. The last four follow all of its content, in place of the stream's end.
+#[derive(Debug, Clone, Default)]
+pub(super) enum Delivery {
+    #[default]
+    AsAsked,
+    InOnePiece,
+    Closed,
+    Silent,
+    Error(Value),
+    Flood(String),
 }
 
 impl Reply {
@@ -43,6 +63,16 @@ impl Reply {
     /// A tool call. In OpenAI's protocols, a string is sent as the arguments' raw text.
     pub fn call(tool: &str, arguments: Value) -> Self {
         Self::text("").and_call(tool, arguments)
+    }
+
+    /// A `custom_tool_call` of the Responses API, as Codex takes for `exec`.
+    pub fn custom_call(tool: &str, input: &str) -> Self {
+        Self::call(tool, input.into()).turn(|turn| turn.calls_are_custom = true)
+    }
+
+    /// A successful response that is this text of server-sent events.
+    pub fn events(text: impl Into<String>) -> Self {
+        Self::raw(200, text).header("content-type", "text/event-stream")
     }
 
     /// An HTTP error with an ordinary body.
@@ -94,6 +124,38 @@ impl Reply {
         self.turn(|turn| turn.cached_tokens = tokens)
     }
 
+    /// Names this model as the one that answered, not the one that was asked for.
+    pub fn model(self, name: &str) -> Self {
+        self.turn(|turn| turn.model = Some(name.into()))
+    }
+
+    /// Sends no stream, even if one was asked for.
+    pub fn in_one_piece(self) -> Self {
+        self.turn(|turn| turn.delivery = Delivery::InOnePiece)
+    }
+
+    /// Streams the content, and then closes the connection.
+    pub fn then_close(self) -> Self {
+        self.turn(|turn| turn.delivery = Delivery::Closed)
+    }
+
+    /// Streams the content, and then nothing until the client gives up.
+    pub fn then_hang(self) -> Self {
+        self.turn(|turn| turn.delivery = Delivery::Silent)
+    }
+
+    /// Streams the content, and then an error event.
+    pub fn then_error(self, kind: &str, message: &str) -> Self {
+        self.turn(|turn| {
+            turn.delivery = Delivery::Error(json!({ "type": kind, "message": message }))
+        })
+    }
+
+    /// Streams the content, and then `text` again and again until the client gives up.
+    pub fn then_flood(self, text: String) -> Self {
+        self.turn(|turn| turn.delivery = Delivery::Flood(text))
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers += &format!("\r\n{name}: {value}");
         self
@@ -119,6 +181,9 @@ impl From<Action> for Reply {
 impl Turn {
     /// Fills in what depends on the request.
     pub fn within(mut self, request: &Request) -> Self {
+        static TURNS: AtomicUsize = AtomicUsize::new(1);
+        self.id = TURNS.fetch_add(1, Ordering::Relaxed);
+        self.model.get_or_insert_with(|| request.model.clone());
         for (index, (id, ..)) in self.calls.iter_mut().enumerate() {
             *id = format!("call_{}_{index}", request.turn);
         }

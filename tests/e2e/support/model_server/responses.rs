@@ -9,7 +9,7 @@ use super::{list, only_keys, signature, text, tool_name};
 
 pub fn parse(body: &Value) -> Result<Request> {
     let keys = ["model", "max_output_tokens", "input", "instructions", "tools", "store", "include"];
-    only_keys(body, &keys)?;
+    only_keys(body, &[&keys[..], &["stream", "reasoning", "text"]].concat())?;
     let mut request = Request {
         protocol: Protocol::Responses,
         system: body["instructions"].as_str().unwrap_or_default().into(),
@@ -61,8 +61,9 @@ pub fn render(request: &Request, turn: &Turn) -> Value {
     let body = &request.body;
     let encrypted = (body["include"] == json!(["reasoning.encrypted_content"]))
         .then(|| signature(body, "instructions", body["input"].as_array().unwrap()));
+    let [reasoning, message] = ["rs", "msg"].map(|kind| format!("{kind}_{}", turn.id));
     let mut output = vec![
-        json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": encrypted }),
+        json!({ "type": "reasoning", "id": reasoning, "summary": [], "encrypted_content": encrypted }),
     ];
     let stop = turn.stop_reason(["completed", "completed", "max_output_tokens"]);
     if !turn.text.is_empty() {
@@ -71,14 +72,18 @@ pub fn render(request: &Request, turn: &Turn) -> Value {
             _ => json!({ "type": "output_text", "text": turn.text, "annotations": [] }),
         };
         output.push(
-            json!({ "type": "message", "id": "msg_1", "role": "assistant", "content": [part] }),
+            json!({ "type": "message", "id": message, "role": "assistant", "content": [part] }),
         );
     }
     for (id, name, arguments) in &turn.calls {
         let arguments = arguments_text(arguments);
-        output.push(
-            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments }),
-        );
+        let (kind, key) = match turn.calls_are_custom {
+            true => ("custom_tool_call", "input"),
+            false => ("function_call", "arguments"),
+        };
+        let item = format!("fc_{id}");
+        output
+            .push(json!({ "type": kind, "id": item, "call_id": id, "name": name, key: arguments }));
     }
     let (status, reason) = match stop {
         "refusal" => ("completed", None),
@@ -86,9 +91,10 @@ pub fn render(request: &Request, turn: &Turn) -> Value {
         reason => ("incomplete", Some(json!({ "reason": reason }))),
     };
     json!({
-        "id": "resp_1",
+        "id": format!("resp_{}", turn.id),
+        "created_at": 1,
         "object": "response",
-        "model": request.model,
+        "model": turn.model,
         "status": status,
         "incomplete_details": reason,
         "error": (status == "failed").then(|| json!({ "code": "server_error", "message": turn.text })),
@@ -97,6 +103,8 @@ pub fn render(request: &Request, turn: &Turn) -> Value {
             "input_tokens": turn.input_tokens,
             "input_tokens_details": { "cached_tokens": turn.cached_tokens, "cache_write_tokens": 0 },
             "output_tokens": turn.output_tokens,
+            "output_tokens_details": { "reasoning_tokens": 0 },
+            "total_tokens": turn.input_tokens.saturating_add(turn.output_tokens),
         },
     })
 }

@@ -2,6 +2,7 @@
 
 mod ask;
 mod files;
+mod mcp;
 mod run;
 mod search;
 
@@ -25,7 +26,10 @@ trait Call: DeserializeOwned {
 }
 
 /// Every tool, and which of them the model is given.
-pub struct Toolbox(Vec<Entry>);
+pub struct Toolbox {
+    own: Vec<Entry>,
+    mcp: mcp::Tools,
+}
 
 struct Entry {
     spec: ToolSpec,
@@ -34,8 +38,9 @@ struct Entry {
 }
 
 impl Toolbox {
-    pub fn new(offered: &[Tool]) -> Self {
-        Self(vec![
+    pub fn new(offered: &[Tool]) -> Result<Self> {
+        let mcp = offered.contains(&Tool::Mcp).then(mcp::Tools::granted).transpose()?;
+        let own = vec![
             Entry::of::<files::Read>(offered),
             Entry::of::<search::Glob>(offered),
             Entry::of::<search::Grep>(offered),
@@ -43,11 +48,13 @@ impl Toolbox {
             Entry::of::<files::Edit>(offered),
             Entry::of::<run::Run>(offered),
             Entry::of::<ask::Ask>(offered),
-        ])
+        ];
+        Ok(Self { own, mcp: mcp.unwrap_or_default() })
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.0.iter().filter(|entry| entry.offered).map(|entry| entry.spec.clone()).collect()
+        let own = self.own.iter().filter(|entry| entry.offered).map(|entry| entry.spec.clone());
+        own.chain(self.mcp.specs()).collect()
     }
 
     /// Whatever goes wrong is the model's to read and put right.
@@ -62,8 +69,9 @@ impl Toolbox {
     }
 
     fn dispatch(&self, name: &str, arguments: &Value) -> Result<String> {
-        let Some(entry) = self.0.iter().find(|entry| entry.spec.name == name) else {
-            return Err(self.no_such_tool("invalid", name));
+        let Some(entry) = self.own.iter().find(|entry| entry.spec.name == name) else {
+            let answer = self.mcp.call(name, arguments);
+            return answer.unwrap_or_else(|| Err(self.no_such_tool("invalid", name)));
         };
         if !entry.offered {
             let arguments = arguments.to_string();

@@ -1,45 +1,40 @@
-//! Codex, through `codex exec`.
+//! What Codex's events mean.
+
+use std::time::Duration;
 
 use jiff::civil::{DateTime, Time};
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use serde_json::Value;
 
-use super::job::{Job, Outcome, ended_badly, events, option};
-use crate::backend::config::Settings;
 use crate::backend::failure::excerpt;
+use crate::backend::program::job::{Outcome, ended_badly, events};
+use crate::backend::program::watch::Sign;
 use crate::backend::usage::Prices;
-use crate::backend::{Failure, Usage, count};
-use crate::subprocess::{Finished, Spec};
+use crate::backend::{Failure, Usage, count, quota};
+use crate::subprocess::Finished;
 
 /// Its events carry no error codes, only sentences.
-const LIMIT_NOTICES: [&str; 4] = ["usage limit", "quota exceeded", "out of credits", "spend cap"];
+const LIMIT_NOTICES: [&str; 2] = ["usage limit", "quota exceeded"];
 
-pub(super) fn prepare(spec: &mut Spec, settings: &Settings, job: &Job) {
-    spec.argv.extend(["exec", "--json", "--ephemeral", "--skip-git-repo-check"].map(String::from));
-    // Its sandbox knows folders, not globs or programs.
-    let sandbox = if job.writable.is_empty() { "read-only" } else { "workspace-write" };
-    option(spec, "--sandbox", [sandbox]);
-    let folders = job.writable.iter().filter_map(|glob| glob.strip_suffix("/**"));
-    let is_elsewhere = |it: &&str| it.starts_with('/') && !it.contains(['*', '?', '[', '{']);
-    option(spec, "--add-dir", folders.filter(is_elsewhere));
-    let limits = [
-        r#"approval_policy="never""#,
-        r#"web_search="disabled""#,
-        "features.hooks=false",
-        "sandbox_workspace_write.network_access=false",
-    ];
-    // It reads files through its shell.
-    let needs_shell = job.may_read || job.may_search || !job.programs.is_empty();
-    let no_shell = (!needs_shell).then_some("features.shell_tool=false");
-    option(spec, "--config", limits.into_iter().chain(no_shell));
-    option(spec, "--model", &settings.model);
-    spec.argv.extend(settings.args.iter().flatten().cloned());
-    spec.argv.push("-".into());
+/// `patience` is how long it may sleep after a 429. It does not say how long it means to.
+pub fn sign(event: &Value, patience: Duration) -> Option<Sign> {
+    let item = &event["item"];
+    match (event["type"].as_str()?, event["message"].as_str()) {
+        ("error", Some(message)) if message.contains("429") => {
+            let message = format!("Codex was told to wait: {}", excerpt(message));
+            Some(Sign::Stuck(Failure::quota(None, message), patience))
+        }
+        ("error", Some(message)) => Some(Sign::Doing(excerpt(message))),
+        ("item.started", _) => {
+            item["command"].as_str().or(item["tool"].as_str()).map(excerpt).map(Sign::Doing)
+        }
+        _ => None,
+    }
 }
 
-pub(super) fn read(finished: &Finished, prices: Option<Prices>) -> Outcome {
-    let (mut last_text, mut completed, mut error) = (String::new(), false, None);
-    let (mut total, mut denials) = (Usage::default(), Vec::new());
+pub fn read(finished: &Finished, prices: Option<Prices>) -> Outcome {
+    let (mut last_text, mut completed, mut error) = (String::new(), false, None::<String>);
+    let (mut total, mut denials) = (Usage::default(), refused_patches(finished));
     for event in events(&finished.stdout) {
         let (item, text) = (&event["item"], |value: &Value| value.as_str().map(str::to_owned));
         match event["type"].as_str().unwrap_or_default() {
@@ -49,9 +44,9 @@ pub(super) fn read(finished: &Finished, prices: Option<Prices>) -> Outcome {
             "item.completed" if item["status"] == "declined" => {
                 denials.extend(item["command"].as_str().map(excerpt));
             }
-            // An `error` before this was one that it recovered from.
+            // It has recovered from an `error` before this, unless that was a spent quota.
             "turn.completed" => {
-                (completed, error) = (true, None);
+                (completed, error) = (true, error.filter(|it| is_quota(it)));
                 total += usage(&event["usage"], prices);
             }
             "turn.failed" => (completed, error) = (false, text(&event["error"]["message"])),
@@ -60,11 +55,24 @@ pub(super) fn read(finished: &Finished, prices: Option<Prices>) -> Outcome {
         }
     }
     let answer = match error {
+        Some(error) if is_quota(&error) => Err(failure(&error)),
         _ if completed && finished.exit_code == Some(0) => Ok(last_text),
         Some(error) => Err(failure(&error)),
         None => Err(ended_badly(finished)),
     };
-    Outcome { answer, usage: total, denials }
+    Outcome { answer, usage: total, denials, models: Vec::new() }
+}
+
+/// It has no event for these, but logs them.
+fn refused_patches(finished: &Finished) -> Vec<String> {
+    let log = String::from_utf8_lossy(&finished.stderr);
+    let causes = log.lines().filter_map(|line| line.split_once("error=patch rejected: "));
+    causes.map(|(_, cause)| format!("a patch ({})", excerpt(cause))).collect()
+}
+
+fn is_quota(error: &str) -> bool {
+    let lower = error.to_lowercase();
+    quota::is_named_in(error) || LIMIT_NOTICES.iter().any(|notice| lower.contains(notice))
 }
 
 fn usage(usage: &Value, prices: Option<Prices>) -> Usage {
@@ -80,7 +88,7 @@ fn usage(usage: &Value, prices: Option<Prices>) -> Usage {
 
 fn failure(error: &str) -> Failure {
     let (message, lower) = (format!("Codex failed: {}", excerpt(error)), error.to_lowercase());
-    if LIMIT_NOTICES.iter().any(|notice| lower.contains(notice)) {
+    if is_quota(error) {
         Failure::quota(resets_at(&lower, &ZonedDateTime::now()), message)
     } else if lower.contains("context window") {
         Failure::cut_off(message)
