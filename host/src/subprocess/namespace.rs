@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "nothing can be mounted"))]
 pub enum Mount {
     /// `at` shows the `lower` folders, of which the first wins. Writes go to `upper`.
+    /// It is `volatile`, or its end would sync the whole file system. So `work` must be empty.
     Overlay {
         at: PathBuf,
         lower: Vec<PathBuf>,
@@ -135,7 +136,7 @@ mod linux {
                         kind: c"overlay",
                         flags: 0,
                         options: CString::new(
-                            [b"userxattr,lowerdir=", &folders.concat()[..]].concat(),
+                            [b"userxattr,volatile,lowerdir=", &folders.concat()[..]].concat(),
                         )?,
                         is_writable: true,
                     }

@@ -19,6 +19,7 @@ pub fn namespace(pool: &Pool, slot: &Path, top: &Path, shared: &[Shared]) -> io:
     let mut mounts = Vec::new();
     for (number, Shared { path, layers }) in shared.iter().enumerate() {
         let (upper, work) = (written(slot, number), slot.join(format!("{LAYERS}/{number}.work")));
+        paths::remove_folder(&work);
         [&upper, &work].into_iter().try_for_each(fs::create_dir_all)?;
         mounts.push(Mount::Overlay { at: top.join(path), lower: layers.clone(), upper, work });
     }

@@ -240,12 +240,12 @@ fn a_name_in_a_prompt_runs_no_skill() {
     offline(|agents| {
         let setup = Setup::new(agents, Codex, [hello()]);
         for name in ["named", "other", "unwanted"] {
-            let skill = format!("---\nname: {name}\ndescription: ABOUT-{name}\n---\nSTEPS-{name}");
+            let skill = format!("---\nname: {name}\ndescription: Works.\n---\nSTEPS-{name}");
             setup.write(format!(".agents/skills/{name}/SKILL.md"), skill);
         }
         configure(&setup, "skills.config = [{name = 'unwanted', enabled = false}]");
         setup.task("prompt: 'It sets $named.'").run(&[]).exits(0);
-        assert!(setup.has_sent("ABOUT-other") && !setup.has_sent("STEPS-"));
-        assert!(!setup.has_sent("ABOUT-unwanted"));
+        assert!(setup.has_sent("other/SKILL.md") && !setup.has_sent("STEPS-"));
+        assert!(!setup.has_sent("unwanted/SKILL.md"));
     });
 }
