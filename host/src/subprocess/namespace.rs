@@ -106,7 +106,7 @@ mod linux {
         }
 
         /// For a child between its fork and its exec. It only makes system calls.
-        pub(in crate::subprocess) fn enter(&self) -> io::Result<()> {
+        pub(in super::super) fn enter(&self) -> io::Result<()> {
             [&self.user, &self.mounts].iter().try_for_each(|namespace| {
                 // SAFETY: The descriptor is open.
                 check(unsafe { libc::setns(namespace.as_raw_fd(), 0) })
