@@ -191,12 +191,9 @@ impl Settings {
     }
 
     fn check_values(&self) -> Result<(), &'static str> {
-        let is_name = |name: &str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        if !self.api_key_env.as_deref().is_none_or(is_name) {
+        if !self.api_key_env.as_deref().is_none_or(is_variable_name) {
             Err("`api_key_env` takes the name of an environment variable, not the key itself")
-        } else if !self.named_variables().all(is_name) {
+        } else if !self.named_variables().all(is_variable_name) {
             Err("`bearer_token_env` and `env_headers` take names of variables, not their values")
         } else if self.api_key_env.is_some() && self.bearer_token_env.is_some() {
             Err("give either `api_key_env` or `bearer_token_env`")
@@ -234,6 +231,10 @@ pub(super) fn parse_base_url(text: &str) -> Result<Url, &'static str> {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err("must be a URL that starts with http:// or https://"),
     }
+}
+
+pub(super) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// A variable's value. Blank counts as unset, and a pasted line break is no part of a key.

@@ -9,7 +9,7 @@ use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::Deserialize;
 
-use super::config::variable;
+use super::config::{is_variable_name, variable};
 use crate::duration::Period;
 use crate::subprocess::find_program;
 
@@ -103,18 +103,23 @@ impl McpServer {
         &self,
         env: &BTreeMap<String, String>,
     ) -> Result<Vec<(HeaderName, HeaderValue)>, String> {
-        let McpTransport::Http { bearer_token_env, env_headers, .. } = &self.transport else {
-            return Ok(Vec::new());
-        };
-        let header = |(header, prefix, name): (&str, &str, &String)| {
+        let header = |(header, prefix, name): (&str, &str, &str)| {
             let value = format!("{prefix}{}", variable(env, name).unwrap_or_default());
             let mut value = HeaderValue::try_from(value)
                 .map_err(|_| format!("{name} holds characters that no header may have"))?;
             value.set_sensitive(true);
             Ok((header.parse().map_err(|_| format!("`{header}` cannot name a header"))?, value))
         };
-        let token = bearer_token_env.iter().map(|name| ("authorization", "Bearer ", name));
-        token.chain(env_headers.iter().map(|(it, name)| (&**it, "", name))).map(header).collect()
+        self.header_sources().into_iter().map(header).collect()
+    }
+
+    /// Each header's name, the start of its value, and the variable that holds the rest.
+    pub fn header_sources(&self) -> Vec<(&str, &str, &str)> {
+        let McpTransport::Http { bearer_token_env, env_headers, .. } = &self.transport else {
+            return Vec::new();
+        };
+        let token = bearer_token_env.iter().map(|name| ("Authorization", "Bearer ", &**name));
+        token.chain(env_headers.iter().map(|(header, name)| (&**header, "", &**name))).collect()
     }
 }
 
@@ -150,10 +155,7 @@ impl TryFrom<Table> for McpServer {
             _ => Err("an MCP server needs either `command` or `url`"),
         }?;
         let server = Self { transport, timeout: timeout.map_or(DEFAULT_TIMEOUT, |it| it.0) };
-        let is_name = |name: &&str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        let are_names = server.variables().iter().all(is_name);
+        let are_names = server.variables().into_iter().all(is_variable_name);
         are_names.then_some(server).ok_or("give the name of an environment variable, not its value")
     }
 }

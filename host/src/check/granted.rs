@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::attempt::PluginUse;
 use crate::grant::{Grant, Grants};
 use crate::ids::{CallId, RuleId};
+use crate::plan::Task;
 use crate::plugin::Plugin;
 use crate::project::Project;
 use crate::report::PluginDigests;
@@ -92,6 +93,11 @@ impl TaskPlugins {
     /// Whether a blank output is a result. That of a loop was judged as its last round's.
     pub fn may_be_empty(&self) -> bool {
         self.skill.as_ref().is_none_or(|skill| skill.plugin.entry.may_be_empty)
+    }
+
+    /// The tasks within `task`, whose plugins these are, each with its own.
+    pub fn inner_tasks<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = (&'a Task, &'a Self)> {
+        task.body.iter().flat_map(|body| body.plan.tasks.iter().zip(&*self.inner))
     }
 
     /// Its own skill, or else those of the tasks within it.

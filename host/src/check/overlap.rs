@@ -57,7 +57,7 @@ pub fn warn(plan: &Plan, plugins: &[TaskPlugins], out: &mut Diagnostics) {
 }
 
 fn edits(task: &Task, plugins: &TaskPlugins) -> Edits {
-    let inner = task.body.iter().flat_map(|body| body.plan.tasks.iter().zip(&*plugins.inner));
+    let inner = plugins.inner_tasks(task);
     let own = if plugins.edits_files { Edits::InPlace } else { Edits::None };
     let worst = inner.map(|(task, plugins)| edits(task, plugins)).fold(own, Ord::max);
     if task.is_isolated { worst.min(Edits::InCopy) } else { worst }

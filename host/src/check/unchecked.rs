@@ -43,5 +43,5 @@ fn has_rule(member: Member<'_>) -> bool {
 }
 
 fn within<'a>((task, plugins): Member<'a>) -> impl Iterator<Item = Member<'a>> {
-    task.body.iter().flat_map(|body| body.plan.tasks.iter().zip(&*plugins.inner))
+    plugins.inner_tasks(task)
 }

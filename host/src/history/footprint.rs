@@ -13,6 +13,12 @@ pub struct Footprint<'a> {
     pub children: Vec<&'a PastInstance>,
 }
 
+impl Footprint<'_> {
+    pub fn may_have_changed_things(&self) -> bool {
+        self.effects.iter().any(|(_, effect)| effect.request.kind.may_change_things())
+    }
+}
+
 impl History {
     pub fn footprint<'a>(&'a self, past: &'a PastInstance) -> Footprint<'a> {
         let mut footprint = Footprint::default();

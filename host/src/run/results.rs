@@ -164,11 +164,10 @@ impl<'a> Results<'a> {
 
     /// Takes over when a recorded instance began, and whether it changed things.
     pub fn adopt_start(&mut self, history: &History, past: &PastInstance) {
-        let effects = history.footprint(past).effects;
         let ended = &mut self.ended;
         ended.ended_on = past.ended_on;
-        ended.may_have_changed_things = !past.rounds.is_empty()
-            || effects.iter().any(|(_, it)| it.request.kind.may_change_things());
+        ended.may_have_changed_things =
+            !past.rounds.is_empty() || history.footprint(past).may_have_changed_things();
         ended.report.started_at = Some(past.started.at);
         ended.report.reused_from = past.started.reused_from.as_deref().map(Into::into);
     }

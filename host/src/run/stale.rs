@@ -16,10 +16,7 @@ pub fn check(
 ) -> Result<(), Stop> {
     let is_in_copy = plan.workplace().owner.as_ref().is_some_and(|it| it.may_hold(past.line));
     let never_landed = past.isolation.is_some() && !past.is_completed();
-    let may_have_edited = || {
-        let effects = history.footprint(past).effects;
-        effects.iter().any(|(_, effect)| effect.request.kind.may_change_things())
-    };
+    let may_have_edited = || history.footprint(past).may_have_changed_things();
     if is_in_copy && !never_landed && is_in_isolated_body(plan) && may_have_edited() {
         let name = history.name(past);
         return Err(Stop::Stale(format!("its copy may hold earlier edits by `{name}`, but {why}")));

@@ -141,7 +141,7 @@ impl WorkTree {
 }
 
 fn is_needed_by_task(project: &Project, (task, plugins): (&Task, &TaskPlugins)) -> bool {
-    let mut inner = task.body.iter().flat_map(|body| body.plan.tasks.iter().zip(&*plugins.inner));
+    let mut inner = plugins.inner_tasks(task);
     !task.is_isolated
         && (is_needed_by(project, &plugins.digests)
             || inner.any(|it| is_needed_by_task(project, it)))

@@ -1,11 +1,12 @@
 //! What every agent program is given and gives, and what their files share.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anstream::adapter::strip_str;
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
 use crate::backend::failure::excerpt;
 use crate::backend::{Failure, McpAccess, ReplyFormat, Usage};
@@ -122,6 +123,12 @@ impl<'a> Surroundings<'a> {
     /// Outside any task, so nothing is shown or permitted.
     pub fn bare(processes: &'a Processes) -> Self {
         Self { processes, admit: &std::convert::identity, show: &|_| (), permits: &|_| false }
+    }
+
+    /// For text that the program takes by its path. The file is removed when it is dropped.
+    pub fn temporary_file(&self, job: &Job, text: &str) -> io::Result<NamedTempFile> {
+        let mut file = NamedTempFile::new_in(self.processes.temporary_folder(&job.root)?)?;
+        file.write_all(text.as_bytes()).map(|()| file)
     }
 
     /// Runs the program for a short answer about itself. Gives none if it fails.

@@ -3,11 +3,10 @@
 mod events;
 mod rules;
 
-use std::io::{self, Write};
+use std::io;
 
 pub(super) use events::read;
 use serde_json::{Map, Value, json};
-use tempfile::NamedTempFile;
 
 use super::job::{Job, Surroundings, option};
 use super::watch;
@@ -54,8 +53,7 @@ pub(super) async fn run(
     ];
     let mut files = Vec::new();
     for (flag, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
-        let mut file = NamedTempFile::new_in(around.processes.temporary_folder(&job.root)?)?;
-        file.write_all(text.as_bytes())?;
+        let file = around.temporary_file(job, &text)?;
         option(&mut spec, flag, [file.path().display()]);
         files.push(file);
     }
@@ -107,10 +105,8 @@ fn servers(granted: &[McpAccess]) -> Value {
                 all.extend(env.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
                 json!({ "type": "stdio", "command": command[0], "args": command[1..], "env": all })
             }
-            McpTransport::Http { url, bearer_token_env, env_headers } => {
-                let token = bearer_token_env.iter().map(|name| ("Authorization", "Bearer ", name));
-                let headers = token.chain(env_headers.iter().map(|(it, name)| (&**it, "", name)));
-                let headers = headers.map(|(header, prefix, name)| {
+            McpTransport::Http { url, .. } => {
+                let headers = server.header_sources().into_iter().map(|(header, prefix, name)| {
                     (header.into(), format!("{prefix}${{{name}}}").into())
                 });
                 json!({ "type": "http", "url": url.as_str(), "headers": Map::from_iter(headers) })

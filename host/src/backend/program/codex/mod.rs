@@ -3,7 +3,7 @@
 mod events;
 mod mount_points;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,7 +11,6 @@ pub(super) use events::read;
 use indexmap::IndexSet;
 use mount_points::MountPoints;
 use serde::Deserialize;
-use tempfile::NamedTempFile;
 use toml::{Table, Value};
 
 use super::job::{Job, Surroundings, option};
@@ -63,9 +62,7 @@ pub(super) async fn run(
     let mut prompt = job.briefed_prompt();
     let mut schema_file = None;
     if let Some(format) = &job.reply_format {
-        let folder = around.processes.temporary_folder(&job.root)?;
-        let file = schema_file.insert(NamedTempFile::new_in(folder)?);
-        write!(file, "{}", format.schema())?;
+        let file = schema_file.insert(around.temporary_file(job, &format.schema().to_string())?);
         option(&mut spec, "--output-schema", [file.path().display()]);
         prompt = format!("{prompt}\n\n{}", ReplyFormat::NOTE);
     }
