@@ -1,7 +1,7 @@
 //! Stopping a run so that it can be resumed.
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -73,6 +73,8 @@ pub struct Halt {
     bug: OnceLock<String>,
     paused: CancellationToken,
     interrupted: CancellationToken,
+    /// Each clone is some work that goes on without a slot.
+    busy: Arc<()>,
 }
 
 impl Halt {
@@ -97,6 +99,15 @@ impl Halt {
     pub fn interrupt(&self) {
         self.raise(Stop::interrupted());
         self.interrupted.cancel();
+    }
+
+    /// While this is held, the run does not pause for want of answers.
+    pub fn keep_busy(&self) -> impl Send + use<> {
+        Arc::clone(&self.busy)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        Arc::strong_count(&self.busy) > 1
     }
 
     /// The first cause.

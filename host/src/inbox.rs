@@ -40,12 +40,7 @@ impl Inbox {
                 _ => format!("`{id}` is no open question; {}", text::suggest(id, ids)),
             })?;
         let (question, _) = &waiting[found];
-        let answer = question.accept(typed).with_context(|| match question.choices.as_slice() {
-            [] => format!("the answer to {id} is empty; give some text"),
-            choices => {
-                format!("`{typed}` is no answer to {id}; use one of {}", text::quoted(choices))
-            }
-        })?;
+        let answer = question.require_fit(typed)?;
         let (_, asker) = waiting.remove(found);
         asker.send(answer).ok().context("the run has just stopped; resume it, and answer then")
     }

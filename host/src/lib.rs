@@ -17,6 +17,7 @@ compile_error!("planbox runs on Linux and macOS");
 // The ways in.
 mod api;
 mod cli;
+mod ui;
 
 // What they share.
 mod authoring;
@@ -41,10 +42,12 @@ mod sandbox;
 mod tree;
 
 // What is stored and shown.
+mod answers;
 mod event;
 mod history;
 mod journal;
 mod report;
+mod trace;
 mod workspace;
 
 // What is declared.

@@ -1,6 +1,9 @@
 //! What a run asks of a person.
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
+
+use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
@@ -13,6 +16,17 @@ pub struct Question {
 }
 
 impl Question {
+    /// As [`accept`](Self::accept), with the reason for a refusal.
+    pub fn require_fit(&self, typed: &str) -> anyhow::Result<String> {
+        let id = &self.id;
+        self.accept(typed).with_context(|| match self.choices.as_slice() {
+            [] => format!("the answer to {id} is empty; give some text"),
+            choices => {
+                format!("`{typed}` is no answer to {id}; use one of {}", text::quoted(choices))
+            }
+        })
+    }
+
     /// The choice that `typed` means, ignoring case; for free text, `typed` itself.
     pub fn accept(&self, typed: &str) -> Option<String> {
         let typed = typed.trim();

@@ -59,4 +59,5 @@ mod trust;
 mod unreadable;
 mod version_2;
 mod wasi;
+mod watching;
 mod write_plan;

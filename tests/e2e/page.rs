@@ -7,7 +7,7 @@ use crate::support::listener::Listener;
 use crate::support::troubled::VALIDATOR_ERROR;
 use crate::support::{Project, assert_has};
 
-fn open(project: &Project) -> Browser {
+pub fn open(project: &Project) -> Browser {
     project.planbox(&["show", "--html", "run.html"]).exits(0);
     Browser::open(&project.root.join("run.html"))
 }

@@ -32,7 +32,7 @@ pub fn open(
         anyhow::Ok(ReusedRun { path: path.to_owned(), history })
     };
     if run != Path::new(runs::LAST) {
-        return open(&machine.current_dir.join(run)).map(Some);
+        return open(&machine.find_run(run, Some(project), runs::Wanted::Any)?).map(Some);
     }
     // One that is running has only some of its results yet, or is the run that is being resumed.
     let earlier = runs::of_plan(project, plan_name, plan_file);

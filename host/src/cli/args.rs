@@ -62,7 +62,7 @@ pub struct RunArgs {
     /// Run just this task (repeatable)
     #[arg(long, value_name = "ID")]
     pub only: Vec<String>,
-    /// Take unchanged instances' results from this run's workspace, or from this plan's `last`
+    /// Take unchanged instances' results from this run, or from this plan's `last`
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
     /// Work in a copy, and put the result on this new branch; the checkout stays as it is

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::named_run::ProjectOfRuns;
 use super::{Exit, output};
 use crate::history::runs::Wanted;
 use crate::project::Machine;
@@ -11,16 +12,15 @@ use crate::{manager, paths, text};
 
 #[derive(Debug, Args)]
 pub struct CancelArgs {
-    /// The run's workspace, or `last` for the newest that is running
+    /// The run's name or workspace, or `last` for the newest that is running
     #[arg(value_name = "RUN", default_value = "last")]
     earlier: PathBuf,
-    /// The project whose last run is meant [default: the nearest one around the current folder]
-    #[arg(long, value_name = "DIR")]
-    project_root: Option<PathBuf>,
+    #[command(flatten)]
+    project: ProjectOfRuns,
 }
 
 pub async fn cancel(machine: &Machine, args: CancelArgs) -> anyhow::Result<Exit> {
-    let path = machine.find_run(&args.earlier, args.project_root.as_deref(), Wanted::Running)?;
+    let path = machine.find_run(&args.earlier, args.project.named(), Wanted::Running)?;
     let was_running = manager::cancel(&path).await?;
     let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
     output::print(&if was_running {

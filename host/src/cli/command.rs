@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::args::PlanArgs;
 use super::{
-    Exit, cancel, check, describe, diff, doctor, graph, import, init, mcp, plugin, replay, resume,
-    run, show, trust, validate,
+    Exit, answer, cancel, check, clean, describe, diff, doctor, graph, import, init, mcp, plugin,
+    replay, resume, run, show, task_output, trust, ui, validate,
 };
 use crate::project::Machine;
 
@@ -46,6 +46,9 @@ pub enum Command {
         after_help = "Example:\n  planbox resume last --answer q1a2b3c4d5e=yes --budget-usd 5"
     )]
     Resume(resume::ResumeArgs),
+    /// Answer a question of a run that is still going
+    #[command(after_help = "Example:\n  planbox answer q1a2b3c4d5e yes")]
+    Answer(answer::AnswerArgs),
     /// Stop a running run and all of its processes; it can be resumed
     #[command(after_help = "Example:\n  planbox cancel last")]
     Cancel(cancel::CancelArgs),
@@ -57,6 +60,15 @@ pub enum Command {
         after_help = "Example:\n  planbox show\n  planbox show last 'review[3]'\n  planbox show --html run.html"
     )]
     Show(show::ShowArgs),
+    /// Watch and steer the project's runs in a browser
+    #[command(after_help = "Example:\n  planbox ui --port 7400 --no-open")]
+    Ui(ui::UiArgs),
+    /// Print a task's output, and nothing else
+    #[command(after_help = "Example:\n  planbox output summary\n  planbox output last 'review[3]'")]
+    Output(task_output::OutputArgs),
+    /// Remove old runs, apart from those that are unfinished or hold changes that did not land
+    #[command(after_help = "Example:\n  planbox clean --keep 10 --older-than 7d --dry-run")]
+    Clean(clean::CleanArgs),
     /// Print what a run's isolated tasks changed, as a patch that `git apply` takes
     #[command(after_help = "Example:\n  planbox diff\n  planbox diff last 'migrate[3]'")]
     Diff(diff::DiffArgs),
@@ -103,6 +115,10 @@ pub async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Replay(args) => replay::replay(machine, args).await,
         Command::Import(args) => import::import(machine, args).await,
         Command::Show(args) => show::show(machine, &args),
+        Command::Answer(args) => answer::answer(machine, &args).await,
+        Command::Ui(args) => ui::ui(machine, &args).await,
+        Command::Output(args) => task_output::print(machine, &args),
+        Command::Clean(args) => clean::clean(machine, &args).await,
         Command::Diff(args) => diff::diff(machine, &args),
         Command::Graph(args) => graph::graph(machine, &args),
         Command::Validate(args) => validate::validate(machine, args).await,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::named_run::ProjectOfRuns;
 use super::{Exit, named_run, output};
 use crate::history::runs;
 use crate::project::Machine;
@@ -13,19 +14,18 @@ const MAX_NAME_BYTES: usize = 300;
 
 #[derive(Debug, Args)]
 pub struct DiffArgs {
-    /// The run's workspace, or `last`
+    /// The run's name or workspace, or `last`
     #[arg(default_value = runs::LAST)]
     run: PathBuf,
     /// A task, or an instance such as 'map[3]'
     task: Option<String>,
-    /// The project whose runs are meant [default: the nearest one around the current folder]
-    #[arg(long, value_name = "DIR")]
-    project_root: Option<PathBuf>,
+    #[command(flatten)]
+    project: ProjectOfRuns,
 }
 
 pub fn diff(machine: &Machine, args: &DiffArgs) -> anyhow::Result<Exit> {
     let (_, run, task) =
-        named_run::open(machine, args.project_root.as_deref(), &args.run, args.task.as_deref())?;
+        named_run::open(machine, args.project.named(), &args.run, args.task.as_deref())?;
     let mut printed = Vec::new();
     for patch in run.patches(task)? {
         let state = if patch.has_landed { "landed" } else { "not landed" };

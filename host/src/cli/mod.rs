@@ -1,8 +1,10 @@
 //! The command line: arguments in, text and an exit code out.
 
+mod answer;
 mod args;
 mod cancel;
 mod check;
+mod clean;
 mod command;
 mod console;
 mod describe;
@@ -26,7 +28,9 @@ mod run;
 mod show;
 mod signals;
 mod summary;
+mod task_output;
 mod trust;
+mod ui;
 mod units;
 mod validate;
 

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::Args;
+
 use crate::history::runs::{self, Wanted};
 use crate::project::Machine;
 use crate::view::Run;
 use crate::workspace;
+use crate::{paths, text};
 
 /// A lone argument that is no run may be a task of the last one.
 pub fn open<'a>(
@@ -25,4 +28,23 @@ pub fn open<'a>(
     }
     let run = Run::open(&path)?;
     Ok((path, run, task))
+}
+
+#[derive(Debug, Args)]
+pub struct ProjectOfRuns {
+    /// The project whose runs are meant [default: the nearest one around the current folder]
+    #[arg(long, value_name = "DIR")]
+    project_root: Option<PathBuf>,
+}
+
+impl ProjectOfRuns {
+    pub fn named(&self) -> Option<&Path> {
+        self.project_root.as_deref()
+    }
+}
+
+/// The run as it would be typed in the current folder.
+pub fn typed(machine: &Machine, workspace: &Path) -> String {
+    text::shell_word(&paths::shorten(workspace, &machine.current_dir).to_string_lossy())
+        .into_owned()
 }

@@ -20,7 +20,7 @@ use crate::recover::{Finding, FindingKind};
 
 #[derive(Debug, Args)]
 pub struct ReplayArgs {
-    /// The run's workspace, or `last`
+    /// The run's name or workspace, or `last`
     #[arg(value_name = "RUN")]
     earlier: PathBuf,
     /// Use this plan, not the file that the run came from

@@ -14,7 +14,7 @@ use crate::project::Machine;
 
 #[derive(Debug, Args)]
 pub struct ResumeArgs {
-    /// The run's workspace, or `last` for the newest that is unfinished
+    /// The run's name or workspace, or `last` for the newest that is unfinished
     #[arg(value_name = "RUN", default_value = "last")]
     earlier: PathBuf,
     /// Answer an open question (repeatable)

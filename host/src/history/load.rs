@@ -52,7 +52,7 @@ pub fn last_entry(workspace: &Path) -> io::Result<Entry> {
     Ok(read_json(line.unwrap_or_default())?)
 }
 
-fn open(workspace: &Path) -> anyhow::Result<BufReader<File>> {
+pub(super) fn open(workspace: &Path) -> anyhow::Result<BufReader<File>> {
     History::expect_at(workspace)?;
     Ok(BufReader::with_capacity(1 << 16, File::open(workspace.join(JOURNAL))?))
 }
@@ -226,6 +226,7 @@ impl History {
             first_started_at: started.at,
             started,
             ended: None,
+            pause_message: None,
             reporting_errors: Vec::new(),
             outputs: None,
             spent: Usage::default(),

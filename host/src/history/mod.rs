@@ -6,6 +6,7 @@ mod loss;
 mod rounds;
 pub mod runs;
 mod take;
+mod totals;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -17,6 +18,7 @@ use jiff::Timestamp;
 pub use load::{last_entry, opening};
 pub use loss::Loss;
 pub use rounds::PastRound;
+pub use totals::Totals;
 
 use crate::backend::Usage;
 use crate::digest::Digest;
@@ -40,6 +42,7 @@ pub struct History {
     pub started: Started,
     /// How that one ended, unless it is still running or was killed.
     pub ended: Option<(Timestamp, PlanStatus, Option<String>)>,
+    pub pause_message: Option<String>,
     /// What its audit found.
     pub reporting_errors: Vec<ReportingError>,
     /// The values of the plan's `outputs`.

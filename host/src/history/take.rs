@@ -20,6 +20,7 @@ impl History {
             Entry::Started(started) => {
                 self.launches.push((started.at, started.at));
                 self.ended_in_launch.clear();
+                self.pause_message = None;
                 (self.reporting_errors, self.outputs) = (Vec::new(), None);
                 (self.launch, self.started, self.ended) = (line, *started, None);
             }
@@ -107,7 +108,8 @@ impl History {
                 self.ended_in_launch.extend(ended.scope.is_none().then(|| ended.task.clone()));
                 self.tasks.insert((ended.scope, ended.task.clone()), ended);
             }
-            Entry::Ended { at, status, reason, reporting_errors, outputs } => {
+            Entry::Ended { at, status, reason, message, reporting_errors, outputs } => {
+                self.pause_message = message;
                 self.ended = Some((at, status, reason));
                 (self.reporting_errors, self.outputs) = (reporting_errors, outputs);
             }
@@ -235,7 +237,7 @@ impl History {
     }
 }
 
-fn time_of(entry: &Entry) -> Option<Timestamp> {
+pub(super) fn time_of(entry: &Entry) -> Option<Timestamp> {
     match entry {
         Entry::Instance(InstanceStarted { at, .. })
         | Entry::Attempt(AttemptStarted { at, .. })

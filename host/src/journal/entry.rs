@@ -103,6 +103,9 @@ pub enum Entry {
         at: Timestamp,
         status: PlanStatus,
         reason: Option<String>,
+        /// For a pause: the cause, and what to do about it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
         /// What the audit found.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         reporting_errors: Vec<ReportingError>,

@@ -250,6 +250,7 @@ impl Target {
         &self,
         work: impl FnOnce(&Place) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, Stop> {
+        let _busy = self.record.halt.keep_busy();
         self.tree.with(work).await.map_err(|error| {
             let pause = |why| {
                 Stop::pause(

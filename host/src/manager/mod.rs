@@ -1,6 +1,8 @@
 //! Starts, resumes, finds and stops runs, for the command line, MCP and the Rust API alike.
 
+mod answer;
 mod cancel;
+pub mod clean;
 mod control;
 mod earlier;
 mod forecast;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use answer::answer;
 pub use cancel::cancel;
 pub use control::Control;
 pub use earlier::Earlier;

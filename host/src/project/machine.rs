@@ -42,8 +42,17 @@ impl Machine {
         folder.starts_with(work_tree_around(&self.current_dir))
     }
 
-    /// The workspace that the user means: a path, or `last` for a run of `project` or of the
-    /// nearest project around the current folder.
+    /// The project whose runs are meant: the one that is named, or else the nearest with runs.
+    pub fn project_of_runs(&self, named: Option<&Path>) -> anyhow::Result<PathBuf> {
+        if let Some(project) = named {
+            return self.folder(project, "--project-root");
+        }
+        let has_runs = |folder: &&Path| !workspace::runs::folders(folder).is_empty();
+        Ok(self.current_dir.ancestors().find(has_runs).unwrap_or(&self.current_dir).to_owned())
+    }
+
+    /// The workspace that the user means: a path, or else a bare name or `last` for a run of
+    /// `project` or of the nearest project around the current folder.
     pub fn find_run(
         &self,
         run: &Path,
@@ -51,7 +60,10 @@ impl Machine {
         wanted: Wanted,
     ) -> anyhow::Result<PathBuf> {
         if run != Path::new(runs::LAST) {
-            return Ok(self.current_dir.join(run));
+            let path = self.current_dir.join(run);
+            let named =
+                || workspace::runs::named(&self.project_of_runs(project).ok()?, run.to_str()?);
+            return Ok(if workspace::is_workspace(&path) { path } else { named().unwrap_or(path) });
         }
         let found = match project {
             Some(project) => runs::last(&self.folder(project, "--project-root")?, wanted),

@@ -144,6 +144,9 @@ pub fn conclude(
         at,
         status,
         reason: reason.clone(),
+        message: pause()
+            .filter(|_| status == PlanStatus::Paused)
+            .map(|it| record.portable.mask(it.message)),
         reporting_errors: reporting_errors.clone(),
         outputs: outputs.clone().and_then(|outputs| record.store(outputs).ok()),
     };

@@ -130,6 +130,7 @@ impl<'a> LiveInstance<'a> {
     pub async fn take_turn(&mut self, turn: Turn) -> Result<Option<Event>, Stop> {
         let (job, past) = (self.job, self.interrupted.take());
         if past.is_none() && turn.delay_ms > 0 {
+            let _busy = job.run().record.halt.keep_busy();
             let sleep = tokio::time::sleep(Duration::from_millis(turn.delay_ms));
             let sleep = job.abort.run_until_cancelled(sleep);
             Box::pin(job.wait_for(job.run().record.halt.unless_paused(sleep))).await?;

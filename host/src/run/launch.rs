@@ -1,9 +1,11 @@
 //! One launch of a run: from a checked plan to its report.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use jiff::Timestamp;
 
 use super::branch::{self, OnBranch};
 use super::budget::Budget;
@@ -17,6 +19,7 @@ use super::state::{Gathered, Mode, Run};
 use super::task_end::skipped;
 use super::work_tree::WorkTree;
 use super::workplace::{Route, Workplace, direct};
+use crate::answers::Answers;
 use crate::attempt::Worker;
 use crate::capability::View;
 use crate::check::{self, CALL_TASK, Checked, TaskPlugins};
@@ -32,11 +35,15 @@ use crate::project::{Machine, Project, own_runs};
 use crate::recover::replay;
 use crate::recover::reuse::Reused;
 use crate::report::{self, PlanStatus, TaskReport};
+use crate::trace::Tracer;
 use crate::tree::Tree;
+use crate::workspace::Activity;
 use crate::workspace::{Claims, Workspace};
 
 /// How much cheap work a power cut may lose.
 const SYNC_INTERVAL: Duration = Duration::from_millis(500);
+/// How long it may take until another process can see what a run has done.
+const SHOW_INTERVAL: Duration = Duration::from_millis(125);
 
 /// What a launch starts from, besides its plan.
 pub struct Launch<'a> {
@@ -126,7 +133,18 @@ impl<'a> Launch<'a> {
             host,
             owner: None,
         };
+        let launched_at = Timestamp::now();
+        let answers_from_others = is_kept.then(|| Answers {
+            state: machine.user.state.clone(),
+            workspace: record.workspace.path().to_owned(),
+            launched_at,
+        });
+        let tracer = is_kept.then(|| Tracer::start(&machine.environment, &observer)).flatten();
         let mut run = Run {
+            launched_at,
+            answers: answers_from_others,
+            observer: tracer.clone().map_or(observer, |tracer| tracer),
+            tracer,
             workplace: workplace.into(),
             budget: Budget::new(flags.budget_tokens, flags.budget_usd, spent),
             slots: Slots::new(
@@ -140,7 +158,6 @@ impl<'a> Launch<'a> {
             project,
             flags,
             mode,
-            observer,
             record,
             route,
             history,
@@ -185,6 +202,9 @@ impl<'a> Launch<'a> {
         }
         let conclusion = conclude(&run, &heading, finished, values);
         run.workplace.host.tree.remove_copies(conclusion.status == PlanStatus::Paused).await;
+        if let Some(tracer) = &run.tracer {
+            tracer.finish().await;
+        }
         Ok(conclusion)
     }
 }
@@ -242,14 +262,13 @@ async fn run_plan(
     let (running, lane) =
         RunningPlan::new(Arc::clone(run), (plan.into(), plugins.into()), None, drive);
     // On a worker thread, where it hands work to instances without waking another.
-    let mut driver = tokio::spawn(drive(Arc::clone(&running), lane));
-    let finished = loop {
-        match tokio::time::timeout(SYNC_INTERVAL, &mut driver).await {
-            Ok(finished) => break finished,
-            Err(_) if record.workspace.take_cancel() => record.halt.interrupt(),
-            Err(_) => _ = record.sync().await,
-        }
+    let driver = tokio::spawn(drive(Arc::clone(&running), lane));
+    let finished = tokio::select! {
+    finished = driver => finished,
+    never = keep_syncing(record) => match never {},
+    never = keep_showing(run) => match never {},
     };
+    Activity::remove(&record.workspace);
     let mut finished = finished?;
     let outputs = outputs(&running, &mut finished).await;
     run.workplace.target.idle().await;
@@ -263,6 +282,26 @@ async fn run_plan(
     }
     let last = running.plan.last_task().and_then(|last| running.output_of(last));
     Ok((finished, Values { last, outputs }))
+}
+
+async fn keep_syncing(record: &Arc<Record>) -> Infallible {
+    loop {
+        tokio::time::sleep(SYNC_INTERVAL).await;
+        // A fault of the disk has paused the run.
+        _ = record.sync().await;
+    }
+}
+
+/// Also looks for a request to cancel.
+async fn keep_showing(Run { record, gathered, .. }: &Run) -> Infallible {
+    loop {
+        tokio::time::sleep(SHOW_INTERVAL).await;
+        if record.workspace.take_cancel() {
+            record.halt.interrupt();
+        }
+        _ = record.flush();
+        gathered.activity.write(&record.workspace);
+    }
 }
 
 /// The plan's `outputs`. A run that cannot give them has not completed.

@@ -4,6 +4,7 @@
 
 mod accept;
 mod allow;
+mod asking;
 mod attempt;
 mod audit;
 mod baseline;

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+use std::time::SystemTime;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::asking;
 use super::children;
 use super::job::Job;
 use crate::backend::Usage;
@@ -86,11 +88,27 @@ impl RunPort {
     }
 }
 
+impl Drop for RunPort {
+    fn drop(&mut self) {
+        self.job.run().gathered.activity.forget(self.owner);
+    }
+}
+
 #[async_trait]
 impl Port for RunPort {
     fn record(&self, effect: EffectId, step: Step) -> Result<(), Stop> {
         let (run, at) = (self.job.run(), self.position(&effect)?);
         let (record, blobs) = (&run.record, &run.record.journal.blobs);
+        if let Some(tracer) = &run.tracer {
+            let place = (&*self.context.instance, &effect, SystemTime::now());
+            match &step {
+                Step::Begins { asked, json, .. } => tracer.effect_begins(place, asked, json),
+                Step::Ended { result: Some((_, json)), notes, .. } => {
+                    tracer.effect_ended(place, json, notes)
+                }
+                _ => {}
+            }
+        }
         let entry = match step {
             Step::Clock(readings) => Entry::Clock { at, readings },
             Step::Superseded => Entry::Superseded(at),
@@ -173,10 +191,7 @@ impl Port for RunPort {
         let by_flag = self.job.plan.history().and_then(|history| history.answer(digest));
         let by_flag = by_flag.map(|answer| into_text(run.record.portable.decode(answer.into())));
         let answer = match approval.filter(|_| run.flags.authority.yes).or(by_flag) {
-            None if run.observer.is_present() => {
-                let answer = run.record.halt.unless_paused(run.observer.ask(&question));
-                self.job.wait_for_person(answer).await?
-            }
+            None => self.job.wait_for_person(asking::answer(run, &question)).await?,
             given => given,
         };
         answer.ok_or_else(|| {
@@ -202,7 +217,10 @@ impl Port for RunPort {
     fn report(&self, news: News) {
         let instance = self.context.instance.to_string();
         self.job.run().observer.observe(match news {
-            News::Activity(text) => Event::Activity { instance, text },
+            News::Activity(text) => {
+                self.job.run().gathered.activity.note(self.owner, &text);
+                Event::Activity { instance, text }
+            }
             News::Notice(text) => Event::Notice { text },
         });
     }

@@ -11,6 +11,7 @@ const MAX_WAITING: usize = 128;
 
 #[derive(Debug)]
 pub struct Slots {
+    jobs: usize,
     queues: Mutex<Queues>,
     /// Each depth has a cap of its own, so waiting callers can never shut out their children.
     begun_at_depth: Vec<Arc<Semaphore>>,
@@ -40,9 +41,14 @@ impl Slots {
         let jobs = jobs.min(Semaphore::MAX_PERMITS - MAX_WAITING);
         let depths = 0..=max_depth.min(u8::MAX.into());
         Arc::new(Self {
+            jobs,
             queues: Mutex::new(Queues { free: jobs, ..Queues::default() }),
             begun_at_depth: depths.map(|_| Arc::new(Semaphore::new(jobs + MAX_WAITING))).collect(),
         })
+    }
+
+    pub fn are_all_free(&self) -> bool {
+        self.queues.lock().free == self.jobs
     }
 
     /// How deep child plans may lie.

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 use super::state::Run;
 use crate::capability::View;
 use crate::event::Event;
@@ -93,7 +91,7 @@ pub fn record_start(
     record.append(&Entry::Started(Box::new(Started {
         journal_version: journal::VERSION,
         planbox_version: env!("CARGO_PKG_VERSION").to_owned(),
-        at: Timestamp::now(),
+        at: run.launched_at,
         pid: machine.owns_process.then(std::process::id),
         plan_name: plan.name.clone(),
         project_root,

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::budget::Budget;
 use super::slots::Slots;
 use super::work_tree::WorkTree;
 use super::workplace::{Route, Workplace};
+use crate::answers::Answers;
 use crate::event::{Event, Observer};
 use crate::halt::Stop;
 use crate::history::History;
@@ -19,6 +22,8 @@ use crate::question::Question;
 use crate::recover::edits::UsedFiles;
 use crate::recover::reuse::Reused;
 use crate::recover::{Finding, OldOutputs, Recovery};
+use crate::trace::Tracer;
+use crate::workspace::Activity;
 use crate::workspace::Claims;
 
 pub struct Run {
@@ -28,6 +33,10 @@ pub struct Run {
     /// Whether the plan was made from a document, whose tasks stand when an earlier one runs again.
     pub is_imported: bool,
     pub observer: Arc<dyn Observer>,
+    pub launched_at: Timestamp,
+    /// `None` where the workspace is thrown away, so that nobody could send one.
+    pub answers: Option<Answers>,
+    pub tracer: Option<Arc<Tracer>>,
     pub record: Arc<Record>,
     /// That of the top plan.
     pub workplace: Arc<Workplace>,
@@ -59,6 +68,9 @@ pub struct Gathered {
     pub used_files: UsedFiles,
     /// Those that found nobody to answer them.
     pub questions: Mutex<Vec<(Arc<InstancePath>, Question)>>,
+    /// Tells those that wait for an answer that nothing else goes on.
+    pub went_idle: Notify,
+    pub activity: Activity,
     pub findings: Mutex<Vec<Finding>>,
     /// How many instances within groups were taken from another run.
     pub reused_within: AtomicUsize,

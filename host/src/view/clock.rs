@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::RunState;
-use crate::history::History;
 
 pub struct Clock {
     /// When each launch began and when it was last heard from.
@@ -11,8 +10,7 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn of(history: &History, state: RunState) -> Self {
-        let mut launches = history.launches.clone();
+    pub fn of(mut launches: Vec<(Timestamp, Timestamp)>, state: RunState) -> Self {
         if let Some((_, end)) = launches.last_mut().filter(|_| state == RunState::Running) {
             *end = Timestamp::now();
         }

@@ -13,7 +13,9 @@ use crate::grant::Denial;
 use crate::history::PastAttempt;
 use crate::ids::CallId;
 use crate::journal::{Line, NextAttempt, Stored};
+use crate::report::Changes;
 use crate::report::{Decision, FailureKind, Validation};
+use crate::workspace;
 
 #[derive(Debug, Serialize)]
 pub struct Detail {
@@ -25,6 +27,9 @@ pub struct Detail {
     pub artefact_path: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<PathBuf>,
+    /// Of its `changes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -47,6 +52,9 @@ pub struct AttemptView {
     /// What the skill returned, before any validator saw it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// What the copy held after it, if the instance has other changes now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub validation: Vec<Validation>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,6 +135,7 @@ impl Instance<'_> {
                 .collect::<anyhow::Result<_>>()?,
             artefact_path: files.map(|[artefact, _]| artefact.clone()),
             reused_from: past.started.reused_from.clone(),
+            diff: self.changes().and_then(|changes| self.run.diff(changes, allowance)),
         })
     }
 
@@ -166,6 +175,8 @@ impl Instance<'_> {
         if let Some(next) = &mut next {
             next.feedback = next.feedback.take().map(|feedback| quarter.clip(feedback));
         }
+        let is_last = number == self.past.attempts.len();
+        let earlier_changes = past.changes.as_ref().filter(|_| !is_last).map(|it| &it.summary);
         Ok(AttemptView {
             number,
             tier: past.started.tier.clone(),
@@ -179,6 +190,7 @@ impl Instance<'_> {
             steps: steps.collect::<anyhow::Result<_>>()?,
             steps_left_out: (left_out > 0).then_some(left_out),
             output: run.text(ended.and_then(|ended| ended.output.as_ref()), allowance)?,
+            diff: earlier_changes.and_then(|changes| run.diff(changes, allowance)),
             validation: report.validation,
             failure: report.failure,
             errors: report.errors,
@@ -192,6 +204,11 @@ impl Instance<'_> {
 }
 
 impl Run {
+    fn diff(&self, changes: &Changes, room: Allowance) -> Option<String> {
+        let patch = workspace::read_patch(&self.path, changes.patch_path.as_ref()?).ok()?;
+        Some(room.clip(String::from_utf8_lossy(&patch).into_owned()))
+    }
+
     fn text(&self, stored: Option<&Stored>, room: Allowance) -> anyhow::Result<Option<String>> {
         stored.map(|stored| Ok(room.clip(as_text(&self.load(stored)?)))).transpose()
     }

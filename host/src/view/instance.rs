@@ -28,6 +28,15 @@ pub struct InstanceView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<String>,
     pub attempt_count: usize,
+    /// How many more than one attempt each the child tasks of its plugins have needed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub child_retries: usize,
+    /// Those that it or such a child went through, if a policy has changed the tier.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tiers: Vec<String>,
+    /// The latest log line or effect of one that is running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
     /// Its result was taken from another run, so it took no time and cost nothing here.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
@@ -40,6 +49,10 @@ pub struct InstanceView {
     pub spending: Spending,
     #[serde(flatten)]
     pub detail: Option<Detail>,
+}
+
+pub(super) fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// On the run's own clock, which leaves out the time between its launches.
@@ -106,7 +119,7 @@ pub(super) fn scope_of(effect: &PastEffect) -> Option<Line> {
 impl<'a> Instance<'a> {
     pub fn view(&self) -> InstanceView {
         let (past, clock) = (self.past, &self.run.clock);
-        let reused = past.started.reused_from.is_some();
+        let (reused, called) = (past.started.reused_from.is_some(), self.called());
         let end = past.ended.as_ref().map_or_else(|| clock.end(), |ended| clock.at(ended.at));
         InstanceView {
             id: past.line,
@@ -119,12 +132,33 @@ impl<'a> Instance<'a> {
             skip_cause: past.ended.as_ref().and_then(InstanceEnded::skip_cause),
             tier: past.attempts.last().map(|attempt| attempt.started.tier.clone()),
             attempt_count: past.attempts.len(),
+            child_retries: called.iter().map(|it| it.past.attempts.len().saturating_sub(1)).sum(),
+            tiers: (called.iter().chain([self]).map(Self::tiers))
+                .rfind(|it| it.len() > 1)
+                .unwrap_or_default(),
+            activity: called.iter().chain([self]).find_map(Self::activity).cloned(),
             reused,
             changes: self.changes().cloned(),
             span: (!reused).then(|| Span::between(clock.at(past.started.at), end)),
             spending: self.spending(),
             detail: None,
         }
+    }
+
+    /// The child tasks of its plugins, each after its own.
+    fn called(&self) -> Vec<Self> {
+        let children = self.effects().into_iter().flat_map(|effect| self.children_of(effect));
+        children.flat_map(|child| child.called().into_iter().chain([child])).collect()
+    }
+
+    fn tiers(&self) -> Vec<String> {
+        let by_tier = self.past.attempts.chunk_by(|a, b| a.started.tier == b.started.tier);
+        by_tier.map(|attempts| attempts[0].started.tier.clone()).collect()
+    }
+
+    fn activity(&self) -> Option<&'a String> {
+        let running = self.past.attempts.last().filter(|attempt| attempt.ended.is_none())?;
+        self.run.activity.get(&running.line)
     }
 
     /// What has landed, or else what it has changed so far.

@@ -3,11 +3,13 @@
 //! A run is read from its journal alone, and nothing is changed. So it may be running, or may have
 //! crashed. What is serialised here is `show --json`: add, but never rename.
 
+pub mod advice;
 mod clock;
 mod detail;
 pub mod graph;
 mod instance;
 mod listing;
+mod output;
 mod overview;
 pub mod page;
 mod patches;
@@ -18,11 +20,12 @@ mod task;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 pub use detail::{Allowance, AttemptView, Detail};
 pub use instance::{InstanceView, Span, Spending};
-pub use listing::{Listed, list};
+pub use listing::{Listed, list, list_with};
 pub use overview::Overview;
 pub use state::{RunState, State};
 pub use step::Step;
@@ -33,6 +36,7 @@ use crate::history::History;
 use crate::ids::InstanceName;
 use crate::journal::{Portable, Stored};
 use crate::plan::{Plan, Settings};
+use crate::workspace::activity::{Activity, Latest};
 use crate::{paths, workspace};
 use clock::Clock;
 
@@ -47,6 +51,7 @@ pub struct Run {
     clock: Clock,
     /// What the audit found wrong, by the name of the instance.
     flaws: HashMap<InstanceName, String>,
+    activity: Latest,
 }
 
 impl Run {
@@ -73,6 +78,15 @@ impl Run {
         &self.path
     }
 
+    pub fn state(&self) -> RunState {
+        self.state
+    }
+
+    /// When its latest `run` or `resume` began.
+    pub fn launched_at(&self) -> Timestamp {
+        self.history.started.at
+    }
+
     fn of(history: History, path: PathBuf, was_held: bool, plan: Plan) -> Self {
         let started = &history.started;
         let state = match history.ended {
@@ -82,13 +96,15 @@ impl Run {
             None => RunState::Crashed,
         };
         let portable = Portable::new(&paths::normalise(&path.join(&started.project_root)), &path);
-        let clock = Clock::of(&history, state);
+        let clock = Clock::of(history.launches.clone(), state);
+        let activity =
+            if state == RunState::Running { Activity::read(&path) } else { Latest::new() };
         let flaws = history.reporting_errors.iter().map(|error| {
             let flaw = format!("{} is {}", error.expected_path.display(), error.reason);
             (InstanceName::new(&error.task_id, error.foreach_index), flaw)
         });
         let flaws = flaws.collect();
-        Self { path, history, portable, plan, state, clock, flaws }
+        Self { path, history, portable, plan, state, clock, flaws, activity }
     }
 
     fn recorded_plan(&self) -> anyhow::Result<Plan> {

@@ -8,6 +8,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::instance::Instance;
+use super::instance::InstanceView;
+use super::state::State;
 use super::{Run, RunState, Spending, TaskView};
 use crate::history::Loss;
 use crate::question::Question;
@@ -28,6 +30,8 @@ pub struct Overview {
     /// Its `usage` also counts what a later launch did again, and so may exceed the tiers' sum.
     #[serde(flatten)]
     pub spending: Spending,
+    #[serde(skip_serializing_if = "Budget::is_absent")]
+    pub budget: Budget,
     /// The task that ended last, after the dependency that ended last, and so on to the start.
     pub critical_path: Vec<String>,
     /// The open ones.
@@ -38,7 +42,31 @@ pub struct Overview {
     pub tasks: Vec<TaskView>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct Budget {
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+impl Budget {
+    fn is_absent(&self) -> bool {
+        self.tokens.is_none() && self.usd.is_none()
+    }
+}
+
 impl Run {
+    /// The instances of the plan's own tasks that are at work.
+    pub fn running(&self) -> Vec<InstanceView> {
+        let begun =
+            self.tasks().flat_map(|task| task.instances).filter(|it| it.past.ended.is_none());
+        begun.map(|it| it.view()).filter(|it| it.status == State::Running).collect()
+    }
+
+    /// The open ones.
+    pub fn questions(&self) -> Vec<Question> {
+        self.tasks().flat_map(|task| task.instances).flat_map(|it| it.questions()).collect()
+    }
+
     /// What its record no longer holds.
     pub fn losses(&self) -> Vec<String> {
         // A run that is going on may be in the middle of a line.
@@ -53,7 +81,7 @@ impl Run {
             tasks.push(task.view(&task.instance_views()));
             questions.extend(task.instances.iter().flat_map(Instance::questions));
         }
-        let mut spending = Spending::default();
+        let (mut spending, flags) = (Spending::default(), &self.history.started.flags);
         tasks.iter().for_each(|task| spending += &task.spending);
         Overview {
             plan: self.history.started.plan_name.clone(),
@@ -64,6 +92,7 @@ impl Run {
             started_at: self.history.first_started_at,
             duration_ms: self.clock.end(),
             spending: Spending { usage: self.history.spent, ..spending },
+            budget: Budget { tokens: flags.budget_tokens, usd: flags.budget_usd },
             critical_path: critical_path(&tasks),
             questions,
             // If their blob is gone, `losses` says so.

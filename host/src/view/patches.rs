@@ -6,6 +6,7 @@ use anyhow::Context;
 
 use super::Run;
 use super::instance::Instance;
+use crate::report::Changes;
 use crate::workspace;
 
 pub struct Patch {
@@ -15,27 +16,24 @@ pub struct Patch {
 }
 
 impl Run {
+    pub fn holds_unlanded_changes(&self) -> bool {
+        let found = changed(self.tasks().flat_map(|task| task.instances).collect());
+        found.iter().any(|(_, changes)| !changes.landed && !changes.is_empty())
+    }
+
     /// Of what `name` stands for, or of the whole run. Those that landed come first, in the order
     /// in which they did.
     pub fn patches(&self, name: Option<&str>) -> anyhow::Result<Vec<Patch>> {
-        let mut pending = match name {
+        let mut found = changed(match name {
             Some(name) => self.find(name)?.1,
             None => self.tasks().flat_map(|task| task.instances).collect(),
-        };
-        let mut found: Vec<(Instance<'_>, _)> = Vec::new();
-        while let Some(instance) = pending.pop() {
-            match instance.changes() {
-                // Those of its child tasks are part of them.
-                Some(changes) => found.push((instance, changes)),
-                None => pending.extend(instance.children()),
-            }
-        }
+        });
         let order: HashMap<_, _> = self.history.landed.iter().zip(0..).collect();
         found.sort_by_key(|(it, changes)| {
             (!changes.landed, order.get(&it.past.line).copied(), it.past.line)
         });
 
-        let patch = |(instance, changes): (Instance<'_>, &crate::report::Changes)| {
+        let patch = |(instance, changes): (Instance<'_>, &Changes)| {
             let path = changes.patch_path.as_ref()?;
             let lost = || format!("the patch of `{}`, {}, is lost", instance.name, path.display());
             let content = workspace::read_patch(&self.path, path).with_context(lost);
@@ -47,4 +45,17 @@ impl Run {
         };
         found.into_iter().filter_map(patch).collect()
     }
+}
+
+/// The outermost isolated instances among these, and within them.
+fn changed(mut pending: Vec<Instance<'_>>) -> Vec<(Instance<'_>, &Changes)> {
+    let mut found = Vec::new();
+    while let Some(instance) = pending.pop() {
+        match instance.changes() {
+            // Those of its child tasks are part of them.
+            Some(changes) => found.push((instance, changes)),
+            None => pending.extend(instance.children()),
+        }
+    }
+    found
 }

@@ -12,12 +12,13 @@ use crate::ids::{CallId, ErrorCode};
 use crate::journal::{Kind, Stored};
 use crate::text;
 
-const MAX_SUBJECT_BYTES: usize = 300;
-
 #[derive(Debug, Serialize)]
 pub struct Step {
     /// The call that it was part of, such as `skill` or `validator.judge.0`.
     pub call: CallId,
+    /// Who made it, in words, unless that is the skill.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
     pub kind: Kind,
     /// The tier, path, command or URL.
     pub subject: String,
@@ -64,8 +65,9 @@ impl Instance<'_> {
         let share = allowance.shared_by(texts.len());
         Ok(Step {
             call: effect.request.at.call.clone(),
+            by: maker(&effect.request.at.call),
             kind,
-            subject: text::clip(&subject, MAX_SUBJECT_BYTES).into_owned(),
+            subject: allowance.clip(subject),
             ended: ended.is_some(),
             texts: (texts.into_iter())
                 .map(|(label, text)| Text { label, text: share.clip(text) })
@@ -83,6 +85,7 @@ impl Instance<'_> {
         children.iter().for_each(|child| usage += child.spending.usage);
         Step {
             call: CallId::Skill,
+            by: None,
             kind: Kind::Tasks,
             subject: round.number.map(|number| format!("round {number}")).unwrap_or_default(),
             ended: round.ended.is_some() || self.past.ended.is_some(),
@@ -92,6 +95,18 @@ impl Instance<'_> {
             children,
         }
     }
+}
+
+fn maker(call: &CallId) -> Option<String> {
+    Some(match call {
+        CallId::Skill | CallId::Bundle => return None,
+        CallId::Within(effect) => return maker(&effect.call),
+        CallId::Baseline(rule) => format!("validator {}, before the skill", rule.validator),
+        CallId::Validator(rule) => format!("validator {}", rule.validator),
+        CallId::Policy(_) => "the policy".to_owned(),
+        CallId::Helper { name, .. } => format!("helper {name}"),
+        CallId::Other(_) => "another plugin".to_owned(),
+    })
 }
 
 /// A field that may be absent.

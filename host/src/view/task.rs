@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{bail, ensure};
 use serde::Serialize;
-use serde_json::Value;
 
+use super::instance::is_zero;
 use super::instance::{Instance, Span};
 use super::{Allowance, InstanceView, Run, RunState, Spending, State};
 use crate::history::PastInstance;
 use crate::ids::{InstanceName, SkipCause, means, outer_paths, top_task};
 use crate::journal::TaskEnded;
-use crate::plan::Output;
 use crate::report::Status;
 use crate::text;
 
@@ -32,6 +31,8 @@ pub struct TaskView {
     pub skip_cause: Option<SkipCause>,
     pub counts: Counts,
     pub attempt_count: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub child_retries: usize,
     #[serde(flatten)]
     pub span: Option<Span>,
     #[serde(flatten)]
@@ -115,29 +116,6 @@ impl Run {
         Ok(TaskReading { task: view, instances })
     }
 
-    /// What a ref to the task gives, if it has completed.
-    pub fn output(&self, id: &str) -> anyhow::Result<Option<Value>> {
-        let Some(task) = self.history.completed_task(id) else { return Ok(None) };
-        let instances: Vec<_> =
-            task.instances.iter().filter_map(|&line| self.history.instance_at(line?)).collect();
-        let mut values = Vec::new();
-        for ended in instances.iter().filter_map(|past| past.ended.as_ref()) {
-            let Some(text) = &ended.output else { continue };
-            let parsed = ended.parsed.as_ref().map(|parsed| self.load(parsed)).transpose()?;
-            let output = Output::bind(self.load(text)?.as_str().unwrap_or_default(), parsed);
-            values.push(output.value().clone());
-        }
-        Ok(Some(match &instances[..] {
-            [only] if only.started.index.is_none() => values.pop().unwrap_or_default(),
-            _ => values.into(),
-        }))
-    }
-
-    /// The values of the plan's `outputs`, once it has ended.
-    pub(super) fn outputs(&self) -> anyhow::Result<Option<Value>> {
-        self.history.outputs.as_ref().map(|outputs| self.load(outputs)).transpose()
-    }
-
     /// Whether `name` starts with a task's id, or with a slip for one.
     pub fn may_have_task(&self, name: &str) -> bool {
         let (id, ids) = (top_task(name), &self.history.started.tasks);
@@ -216,6 +194,7 @@ impl<'a> Task<'a> {
             skip_cause: self.ended.and_then(|ended| ended.skip_cause),
             counts,
             attempt_count: instances.iter().map(|instance| instance.attempt_count).sum(),
+            child_retries: instances.iter().map(|instance| instance.child_retries).sum(),
             span: instances.iter().filter_map(|instance| instance.span).reduce(Span::joined),
             spending,
         }

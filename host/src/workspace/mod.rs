@@ -1,5 +1,6 @@
 //! A run's folder: its outputs, journal and report.
 
+pub mod activity;
 mod claims;
 mod folder;
 pub mod layout;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use cap_std::fs::OpenOptions;
 
+pub use activity::Activity;
 pub use claims::Claims;
 pub use folder::Folder;
 pub use outputs::Written;

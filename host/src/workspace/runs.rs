@@ -1,5 +1,6 @@
 //! The default folder of a project's runs.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -57,7 +58,32 @@ pub(super) fn folder_of(workspace: &Path) -> Option<&Path> {
 
 /// The folders beside `workspace`, if it lies in a default folder of runs.
 pub fn beside(workspace: &Path) -> Vec<PathBuf> {
-    let entries = folder_of(workspace).into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let mut folders = folder_of(workspace).map(folders_in).unwrap_or_default();
+    folders.retain(|path| path != workspace);
+    folders
+}
+
+/// The folders in a project's default folder of runs, whatever they hold. A link is none.
+pub fn folders(project: &Path) -> Vec<PathBuf> {
+    folders_in(&project.join(FOLDER))
+}
+
+fn folders_in(runs: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(runs).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    folders.map(|entry| entry.path()).filter(|path| path != workspace).collect()
+    folders.map(|entry| entry.path()).collect()
+}
+
+/// The run that has this bare name in `project`, which has no link in it. No link leads to it.
+pub fn named(project: &Path, name: &str) -> Option<PathBuf> {
+    let path = project.join(FOLDER).join(name);
+    let journal = path.join(super::JOURNAL);
+    let is_bare = path.file_name().is_some_and(|found| found == name);
+    (is_bare && journal.canonicalize().is_ok_and(|real| real == journal)).then_some(path)
+}
+
+/// How a command names the run anywhere in its project.
+pub fn name_of(workspace: &Path) -> Cow<'_, str> {
+    let bare = folder_of(workspace).and(workspace.file_name());
+    bare.unwrap_or(workspace.as_os_str()).to_string_lossy()
 }

@@ -27,9 +27,11 @@ fn both_agents_get_the_same_brief_and_the_report_has_each_label() {
     assert_has_all(&repo.prompt(1), &["- a.txt\n- tests/a.sh\n", "+code of a"]);
     assert_lacks(&repo.prompt(1), "invented.rs");
 
-    let head = repo.sh("git log -1 --abbrev=7 --format=%h");
+    let [head, red] =
+        ["HEAD", "HEAD~"].map(|it| repo.sh(&format!("git log -1 --abbrev=7 --format=%h {it}")));
     let report = format!(
         "## Task: Add a\n\n**Result:** COMPLETE\n**Commit:** {head} feat: a\n\
+         **All commits:** {red} test: a\n  {head} feat: a\n\
          **Retries used:** 0/3\n**Final tier:** haiku\n**Changed files:** a.txt, tests/a.sh\n\
          **Concerns:** None\n**Remaining issues:** None\n"
     );

@@ -16,7 +16,7 @@ mod published_plans;
 mod real_projects;
 mod released;
 mod replies;
-mod repo;
+pub mod repo;
 mod scopes;
 mod tdd;
 mod trial;

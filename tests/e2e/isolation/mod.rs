@@ -10,4 +10,4 @@ mod kills;
 mod landing;
 mod namespace;
 mod recovery;
-mod site;
+pub mod site;

@@ -36,6 +36,10 @@ pub struct Browser {
 impl Browser {
     /// Returns when `file` has loaded.
     pub fn open(file: &Path) -> Self {
+        Self::visit(&format!("file://{}", file.display()))
+    }
+
+    pub fn visit(url: &str) -> Self {
         let mut browser = Self::start();
         let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
         let attach = json!({ "targetId": tab["targetId"], "flatten": true });
@@ -43,8 +47,8 @@ impl Browser {
         for domain in ["Network", "Runtime", "Log"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.call("Page.navigate", json!({ "url": format!("file://{}", file.display()) }));
-        browser.wait_for("location.protocol === 'file:' && document.readyState === 'complete'");
+        browser.call("Page.navigate", json!({ "url": url }));
+        browser.wait_for("location.protocol !== 'about:' && document.readyState === 'complete'");
         browser
     }
 
@@ -104,7 +108,45 @@ impl Browser {
     /// Waits for the side panel to be about `title`.
     #[track_caller]
     pub fn wait_for_panel(&mut self, title: &str) -> &mut Self {
-        self.wait_for(&format!("document.querySelector('aside h2').innerText === {}", json!(title)))
+        self.wait_for(&format!(
+            "document.querySelector('aside h2')?.innerText === {}",
+            json!(title)
+        ))
+    }
+
+    /// Waits until an element that `selector` finds shows `part`.
+    #[track_caller]
+    pub fn sees(&mut self, selector: &str, part: &str) -> &mut Self {
+        wait_until(&format!("{selector} shows {part:?}"), || self.text(selector).contains(part));
+        self
+    }
+
+    /// As if the part after `#` were typed.
+    pub fn go_to(&mut self, fragment: &str) -> &mut Self {
+        self.navigate(&format!("location.hash = {}", json!(fragment)))
+    }
+
+    pub fn go_back(&mut self) -> &mut Self {
+        self.navigate("history.back()")
+    }
+
+    fn navigate(&mut self, script: &str) -> &mut Self {
+        self.evaluate("window.moved = false; addEventListener('hashchange', () => moved = true)");
+        self.evaluate(script);
+        self.wait_for("moved")
+    }
+
+    pub fn type_text(&mut self, text: &str) -> &mut Self {
+        self.call("Input.insertText", json!({ "text": text }));
+        self
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) -> &mut Self {
+        let metrics =
+            json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.evaluate("window.resized = false; addEventListener('resize', () => resized = true)");
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+        self.wait_for("resized")
     }
 
     /// What a reader sees in each element that `selector` finds.
@@ -123,6 +165,7 @@ impl Browser {
     #[track_caller]
     pub fn click(&mut self, selector: &str) -> &mut Self {
         let target = format!("document.querySelector({})", json!(selector));
+        self.wait_for(&format!("{target}?.matches(':not(:disabled)') === true"));
         self.evaluate(&format!("{target}.scrollIntoView({{block: 'nearest', inline: 'nearest'}})"));
         let area = self.evaluate(&format!("{target}.getBoundingClientRect().toJSON()"));
         let middle =
@@ -154,14 +197,23 @@ impl Browser {
     /// Asserts that the page has asked for nothing but itself, and has logged no error.
     #[track_caller]
     pub fn assert_undisturbed(&mut self) {
-        // Its reply comes after every earlier event.
-        self.evaluate("0");
+        self.assert_no_exception();
         let of = |method| self.events.iter().filter(move |event| event["method"] == method);
         let requests = of("Network.requestWillBeSent").map(|it| &it["params"]["request"]["url"]);
         let requests: Vec<_> = requests.filter(|&url| url != "data:,").collect();
         assert_eq!(requests.len(), 1, "{requests:?}");
-        let errors: Vec<_> = of("Runtime.exceptionThrown").chain(of("Log.entryAdded")).collect();
+        let errors: Vec<_> = of("Log.entryAdded").collect();
         assert!(errors.is_empty(), "{errors:#?}");
+    }
+
+    #[track_caller]
+    pub fn assert_no_exception(&mut self) {
+        // Its reply comes after every earlier event.
+        self.evaluate("0");
+        let thrown = Vec::from_iter(
+            self.events.iter().filter(|it| it["method"] == "Runtime.exceptionThrown"),
+        );
+        assert!(thrown.is_empty(), "{thrown:#?}");
     }
 }
 

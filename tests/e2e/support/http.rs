@@ -8,6 +8,7 @@ pub struct Sent {
     /// The request line and the headers, one to a line.
     pub head: String,
     pub body: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Sent {
@@ -35,7 +36,7 @@ pub fn read(stream: &TcpStream) -> Option<Sent> {
     }
     let mut body = vec![0; sent.header("content-length").unwrap_or("0").parse().ok()?];
     reader.read_exact(&mut body).ok()?;
-    Some(Sent { body: String::from_utf8_lossy(&body).into(), ..sent })
+    Some(Sent { body: String::from_utf8_lossy(&body).into(), bytes: body, ..sent })
 }
 
 /// `head` is the status, and any header lines after it.

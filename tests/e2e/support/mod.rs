@@ -14,6 +14,7 @@ pub mod prompting;
 pub mod real_agents;
 mod terminal;
 pub mod troubled;
+pub mod ui;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ mod examples;
 mod finally;
 mod groups;
 mod isolated;
-mod lab;
+pub mod lab;
 mod loops;
 mod recovery;
 mod sub_plans;

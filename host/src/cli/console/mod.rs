@@ -28,7 +28,7 @@ use events::EventLog;
 use lines::{Lines, Verbosity};
 use parking_lot::Mutex;
 use prompt::Keyboard;
-use screen::Screen;
+pub use screen::Screen;
 
 const TICK: Duration = Duration::from_millis(100);
 /// With no live view, a line after this much silence shows that the run is alive.

@@ -7,8 +7,8 @@ use crate::backend::Usage;
 use crate::cli::layout;
 use crate::cli::output::{BAD, FAINT, GOOD, LIVE, ODD, STRONG, labelled, one_line, plain};
 use crate::cli::units;
-use crate::ids::CallId;
 use crate::report::{Changes, Verdict};
+use crate::view::advice;
 use crate::view::{AttemptView, Detail, InstanceView, Span, State, Step, TaskReading};
 
 /// Of a longer text, half as many lines are shown from each end.
@@ -44,7 +44,7 @@ impl Reader {
         sheet.lines.extend(self.instances(instances));
         let failed = instances.iter().find(|instance| instance.status.is_failure());
         if let Some(instance) = failed.or(instances.first()) {
-            let next = labelled(STRONG, "next:", &self.command_for(&instance.name));
+            let next = labelled(STRONG, "next:", &advice::show(&self.run, &instance.name));
             sheet.lines.extend([String::new(), next]);
         }
         sheet.lines
@@ -80,7 +80,11 @@ impl Sheet<'_> {
 
     fn instance(&mut self, instance: &InstanceView, detail: &Detail) {
         let InstanceView { name, status, span, spending, .. } = instance;
-        let attempts = crate::text::count(instance.attempt_count, "attempt");
+        let mut attempts =
+            crate::text::count(instance.attempt_count + instance.child_retries, "attempt");
+        if !instance.tiers.is_empty() {
+            attempts += &format!(" on {}", instance.tiers.join(", then "));
+        }
         self.title(name, *status, Some(attempts), *span, &spending.usage);
         instance.reason.iter().for_each(|reason| self.block(0, FAINT, "reason", reason));
         for (label, path) in
@@ -173,12 +177,16 @@ impl Sheet<'_> {
     }
 
     fn step(&mut self, step: &Step) {
-        let caller = (*step.call.outermost() != CallId::Skill).then(|| format!("by {}", step.call));
+        let caller = step.by.as_ref().map(|maker| format!("by {maker}"));
         let unfinished = (!step.ended).then(|| "unfinished".to_owned());
         let notes: Vec<_> =
             [caller, units::cost(&step.usage), unfinished].into_iter().flatten().collect();
         let mut line = format!("  {}", labelled(LIVE, &step.kind.to_string(), ""));
-        line += &one_line(&step.subject, MAX_NAME_BYTES);
+        self.is_cut |= !self.reader.wants_all && step.subject.len() > MAX_NAME_BYTES;
+        line += &one_line(
+            &step.subject,
+            if self.reader.wants_all { usize::MAX } else { MAX_NAME_BYTES },
+        );
         if !notes.is_empty() {
             line += &format!(" {FAINT}({}){FAINT:#}", one_line(&notes.join(", "), MAX_NAME_BYTES));
         }

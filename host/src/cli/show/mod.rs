@@ -1,6 +1,7 @@
 //! `show`.
 
 mod attempts;
+mod follow;
 mod tables;
 
 use std::fs::File;
@@ -11,17 +12,17 @@ use anstyle::Style;
 use anyhow::Context;
 use clap::Args;
 
+use super::named_run::ProjectOfRuns;
 use super::output::{self, BAD, FAINT, GOOD, LIVE, ODD, labelled};
 use super::{Exit, layout, named_run};
 use crate::history::runs;
 use crate::project::Machine;
 use crate::view::{self, Allowance, Run, RunState, State, page};
 use crate::workspace;
-use crate::{paths, text};
 
 #[derive(Debug, Args)]
 pub struct ShowArgs {
-    /// The run's workspace, or `last`
+    /// The run's name or workspace, or `last`
     #[arg(default_value = runs::LAST)]
     run: PathBuf,
     /// A task, an instance such as 'map[3]', or a child task such as 'map[3]/check'
@@ -32,15 +33,17 @@ pub struct ShowArgs {
     /// Write the run as one page that needs no network
     #[arg(long, value_name = "FILE", conflicts_with_all = ["task", "json"])]
     html: Option<PathBuf>,
+    /// Follow the run until it stops, and exit with its code
+    #[arg(short, long, conflicts_with_all = ["task", "list", "html", "json"])]
+    follow: bool,
     /// Print all of it as JSON
     #[arg(long)]
     json: bool,
     /// Cut no text short, and leave out no row
     #[arg(short, long)]
     verbose: bool,
-    /// The project whose runs are meant [default: the nearest one around the current folder]
-    #[arg(long, value_name = "DIR")]
-    project_root: Option<PathBuf>,
+    #[command(flatten)]
+    project: ProjectOfRuns,
 }
 
 /// Where and how a run is being shown.
@@ -59,10 +62,12 @@ pub fn show(machine: &Machine, args: &ShowArgs) -> anyhow::Result<Exit> {
         return list(machine, args).map(|()| Exit::Success);
     }
     let (path, run, task) =
-        named_run::open(machine, args.project_root.as_deref(), &args.run, args.task.as_deref())?;
+        named_run::open(machine, args.project.named(), &args.run, args.task.as_deref())?;
     run.losses().iter().for_each(|loss| output::say(&labelled(ODD, "warning:", loss)));
-    let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
-    let reader = Reader { run: text::shell_word(&name).into(), width, wants_all: args.verbose };
+    let reader = Reader { run: named_run::typed(machine, &path), width, wants_all: args.verbose };
+    if args.follow {
+        return reader.follow(run);
+    }
     match (&args.html, task) {
         (Some(file), _) => write_page(&run, file)?,
         (None, Some(task)) if args.json => {
@@ -78,12 +83,7 @@ pub fn show(machine: &Machine, args: &ShowArgs) -> anyhow::Result<Exit> {
 }
 
 fn list(machine: &Machine, args: &ShowArgs) -> anyhow::Result<()> {
-    let listed = match &args.project_root {
-        Some(root) => view::list(&machine.folder(root, "--project-root")?),
-        None => (machine.current_dir.ancestors().map(view::list))
-            .find(|listed| !listed.is_empty())
-            .unwrap_or_default(),
-    };
+    let listed = view::list(&machine.project_of_runs(args.project.named())?);
     if args.json {
         output::result(&listed, true)
     } else if listed.is_empty() {

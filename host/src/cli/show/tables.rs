@@ -9,7 +9,8 @@ use super::{Reader, style_of, style_of_run};
 use crate::cli::layout::{self, Cell};
 use crate::cli::output::{BAD, FAINT, STRONG, labelled, one_line};
 use crate::cli::units;
-use crate::view::{InstanceView, Listed, Overview, RunState, Span, Spending, State, TaskView};
+use crate::view::advice;
+use crate::view::{InstanceView, Listed, Overview, Span, Spending, State, TaskView};
 use crate::{paths, text};
 
 /// Of a longer table, the rows that need attention come first.
@@ -39,7 +40,7 @@ impl<'a> Row<'a> {
             name: &task.id,
             status: task.status,
             done,
-            attempts: task.attempt_count,
+            attempts: task.attempt_count + task.child_retries,
             span: task.span,
             spending: &task.spending,
             note: task.reason.as_deref().or(reused),
@@ -51,10 +52,14 @@ impl<'a> Row<'a> {
             name: &instance.name,
             status: instance.status,
             done: String::new(),
-            attempts: instance.attempt_count,
+            attempts: instance.attempt_count + instance.child_retries,
             span: instance.span,
             spending: &instance.spending,
-            note: instance.reason.as_deref().or(instance.reused.then_some("reused")),
+            note: instance
+                .reason
+                .as_deref()
+                .or(instance.activity.as_deref())
+                .or(instance.reused.then_some("reused")),
         }
     }
 
@@ -82,17 +87,21 @@ impl<'a> Row<'a> {
     }
 }
 
+pub(super) fn facts(run: &Overview) -> String {
+    let completed = run.tasks.iter().filter(|task| task.status == State::Completed).count();
+    let usage = &run.spending.usage;
+    let mut facts = vec![
+        format!("{completed} of {} completed", text::count(run.tasks.len(), "task")),
+        units::duration(run.duration_ms),
+    ];
+    facts.extend(units::tokens(usage).map(|tokens| format!("{tokens} tokens")));
+    facts.extend(units::dollars(usage));
+    facts.join(", ")
+}
+
 impl Reader {
     pub(super) fn overview(&self, run: &Overview) -> Vec<String> {
-        let completed = run.tasks.iter().filter(|task| task.status == State::Completed).count();
-        let usage = &run.spending.usage;
-        let mut facts = vec![
-            format!("{completed} of {} completed", text::count(run.tasks.len(), "task")),
-            units::duration(run.duration_ms),
-        ];
-        facts.extend(units::tokens(usage).map(|tokens| format!("{tokens} tokens")));
-        facts.extend(units::dollars(usage));
-        let status = labelled(style_of_run(run.status), &run.status.to_string(), &facts.join(", "));
+        let status = labelled(style_of_run(run.status), &run.status.to_string(), &facts(run));
         let mut lines = vec![format!("{STRONG}{}{STRONG:#} {status}", one_line(&run.plan, 200))];
         lines.extend(run.reason.as_deref().map(|reason| labelled(FAINT, "reason:", reason)));
         lines.push(String::new());
@@ -109,29 +118,9 @@ impl Reader {
         for question in run.questions.iter().take(MAX_QUESTIONS) {
             lines.push(crate::cli::summary::open_question(question));
         }
-        lines.extend(self.next_steps(run));
+        let steps = advice::next_steps(&self.run, run).into_iter().zip(["next:", "then:"]);
+        lines.extend(steps.map(|(step, label)| labelled(STRONG, label, &step)));
         lines
-    }
-
-    fn next_steps(&self, run: &Overview) -> Vec<String> {
-        let failed = run.tasks.iter().find(|task| task.status.is_failure());
-        let resume = format!("planbox resume {}", self.run);
-        let go_on = match (run.status, run.questions.first()) {
-            (RunState::Paused | RunState::Crashed, Some(question)) => {
-                Some(format!("{resume} --answer {}=TEXT", text::shell_word(&question.id)))
-            }
-            (RunState::Running | RunState::Completed, _) => None,
-            (RunState::Aborted, _) if failed.is_none() => {
-                Some("mend the plan, and start it again with `planbox run`".to_owned())
-            }
-            _ => Some(resume),
-        };
-        let steps = failed.map(|task| self.command_for(&task.id)).into_iter().chain(go_on);
-        steps.zip(["next:", "then:"]).map(|(step, label)| labelled(STRONG, label, &step)).collect()
-    }
-
-    pub(super) fn command_for(&self, task: &str) -> String {
-        format!("planbox show {} {}", self.run, text::shell_word(task))
     }
 
     pub(super) fn instances(&self, instances: &[InstanceView]) -> Vec<String> {
@@ -170,10 +159,15 @@ pub fn runs(listed: &[Listed], current_dir: &Path) -> Vec<String> {
                 Some(status) => Cell::new(style_of_run(status), &status.to_string()),
                 None => Cell::new(BAD, "damaged"),
             },
+            Cell::plain(&run.status.map(|_| units::duration(run.duration_ms)).unwrap_or_default())
+                .number(),
+            Cell::plain(&units::cost(&run.usage).unwrap_or_default()).number(),
             Cell::plain(&paths::shorten(&run.workspace, current_dir).to_string_lossy()),
         ]
     };
-    let heading = ["STARTED", "STATUS", "RUN"].map(|name| Cell::new(FAINT, name));
+    let mut heading =
+        ["STARTED", "STATUS", "TIME", "COST", "RUN"].map(|name| Cell::new(FAINT, name));
+    heading[2..4].iter_mut().for_each(|cell| *cell = cell.clone().number());
     let rows: Vec<_> = std::iter::once(heading).chain(listed.iter().map(row)).collect();
     // A path that was cut could not be typed back.
     layout::table(&rows, 1, usize::MAX)

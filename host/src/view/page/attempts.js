@@ -1,23 +1,19 @@
 // One instance: its attempts, each with the verdict first and then what led to it.
 
-import { detailOf } from "./data.js";
-import { element, mark, paged } from "./dom.js";
-import { roster } from "./roster.js";
+import { detailOf, instanceAddress } from "./data.js";
+import { changesView, diffView } from "./diff.js";
+import { block, element, fold, mark } from "./dom.js";
+import { recall, remember } from "./memory.js";
+import { isToModel, promptSent, stepsView } from "./steps.js";
 import { cost, count, duration, joined, timeOf } from "./units.js";
 
-/**
- * @param {string} label
- * @param {string | null | undefined} text
- * @param {State} [tone]
- */
-function block(label, text, tone) {
-  if (typeof text !== "string") return null;
-  const body = text ? element("pre", "", text) : element("p", "faint", "empty");
-  return element("div", tone ? `block toned ${tone}` : "block", element("h4", "", label), body);
-}
+const FAILURE_WORDS = new Map([
+  ["validation", "rejected"],
+  ["conflict", "could not land"],
+]);
 
 /** @param {Attempt} attempt */
-function judgement({ validation = [], errors = [], denials = [], concerns = [], decision, next }) {
+function judgement({ validation = [], errors = [], denials = [], concerns = [], failure, decision, next }) {
   const changes = joined(
     decision,
     next?.tier ? `next on ${next.tier}` : "",
@@ -29,7 +25,7 @@ function judgement({ validation = [], errors = [], denials = [], concerns = [], 
         ? element("p", "passed", mark("completed"), `Validator ${schema} passed`)
         : block(`Validator ${schema}`, errors.join("\n"), "failed"),
     ),
-    errors.map((error) => block("Error", error, "failed")),
+    errors.map((error) => block(failure === "conflict" ? "Conflict" : "Error", error, "failed")),
     denials.map(({ message }) => block("Denied", message, "waiting")),
     concerns.map((concern) => block("Concern", concern, "waiting")),
     changes && block("Decision", changes),
@@ -37,51 +33,72 @@ function judgement({ validation = [], errors = [], denials = [], concerns = [], 
   ];
 }
 
-/** @param {Step} step */
-function stepView({ call, kind, subject, ended, texts = [], error, usage, children = [] }) {
-  const facts = joined(!call.startsWith("skill") && `by ${call}`, cost(usage), !ended && "unfinished");
-  const heading = [
-    element("b", error ? "failed" : "", kind.replace("_", " ")),
-    element("span", "clipped", subject),
-    element("span", "amount", facts),
-  ];
-  if (texts.length + children.length === 0 && !error) return element("div", "step bare", heading);
-  const body = [texts.map(({ label, text }) => block(label, text)), block("Error", error, "failed"), roster(children)];
-  return Object.assign(element("details", "step", element("summary", "", heading), body), {
-    open: children.length > 0,
+/**
+ * @param {Row} row
+ * @param {Attempt} attempt
+ */
+function attemptHeading(row, attempt) {
+  const { number, failure, ended, steps } = attempt;
+  const [status, outcome] = failure
+    ? ["failed", FAILURE_WORDS.get(failure) ?? failure.replaceAll("_", " ")]
+    : ended
+      ? ["completed", ""]
+      : [row.status, row.status];
+  const facts = joined(outcome, steps.some(isToModel) && attempt.tier, timeOf(attempt), cost(attempt.usage));
+  return [mark(status), element("b", "", `Attempt ${number}`), element("span", "amount", facts)];
+}
+
+/**
+ * @param {string} key
+ * @param {Attempt} attempt
+ */
+const attemptBody = (key, attempt) => [
+  judgement(attempt),
+  block("Output", attempt.output),
+  attempt.diff &&
+    element("div", "block", element("h4", "", "What its copy held"), diffView(`${key} diff`, attempt.diff)),
+  !attempt.steps_left_out && promptSent(attempt.steps),
+  stepsView(key, attempt),
+  attempt.steps_left_out &&
+    element("p", "faint", `planbox show --verbose has ${count(attempt.steps_left_out, "earlier step")}.`),
+  block("Log", attempt.log),
+];
+
+/**
+ * The address follows the attempt that was opened last, so that it can be passed on.
+ * @param {Row} row
+ * @param {Attempt[]} attempts
+ * @param {number} [named] By the address.
+ */
+function attemptViews(row, attempts, named) {
+  const keyOf = (/** @type {number} */ number) => `attempt ${row.id} ${number}`;
+  const opens = (/** @type {number} */ number) => number === (named ?? attempts.length);
+  if (named) remember(keyOf(named), true);
+  return attempts.map((attempt) => {
+    const { number } = attempt;
+    const onToggle = (/** @type {boolean} */ isOpen) => {
+      attempts.forEach((other) => remember(keyOf(other.number), recall(keyOf(other.number), opens(other.number))));
+      history.replaceState(history.state, "", instanceAddress(row, isOpen ? number : undefined));
+    };
+    const settings = { key: keyOf(number), classes: "attempt", open: opens(number), onToggle };
+    return fold(settings, attemptHeading(row, attempt), () => attemptBody(keyOf(number), attempt));
   });
 }
 
 /**
- * @param {Attempt} attempt
- * @param {boolean} open
+ * @param {Row} row
+ * @param {number} [attempt]
  */
-function attemptView(attempt, open) {
-  const { number, failure, ended, steps, steps_left_out } = attempt;
-  const [status, outcome] = failure ? ["failed", failure] : ended ? ["completed", ""] : ["stopped", "unfinished"];
-  const usedModel = steps.some(({ kind }) => kind === "model" || kind === "agent_program");
-  const facts = joined(outcome, usedModel && attempt.tier, timeOf(attempt), cost(attempt.usage));
-  const made = element(
-    "details",
-    "attempt",
-    element("summary", "", mark(status), element("b", "", `Attempt ${number}`), element("span", "amount", facts)),
-    judgement(attempt),
-    block("Output", attempt.output),
-    steps.length > 0 && element("div", "block", element("h4", "", "Steps"), paged(steps, 30, stepView)),
-    steps_left_out && element("p", "faint", `planbox show --verbose has ${count(steps_left_out, "earlier step")}.`),
-    block("Log", attempt.log),
-  );
-  return Object.assign(made, { open });
-}
-
-/** @param {Row} row */
-export function instanceView(row) {
-  const { inputs, attempts, artefact_path, reused_from } = detailOf(row);
+export function instanceView(row, attempt) {
+  const detail = detailOf(row);
+  if (!detail) return element("p", "faint", "Loading…");
+  const { inputs, attempts, artefact_path, reused_from, diff } = detail;
   const given = Object.entries(inputs).map(([name, value]) =>
     block(name, typeof value === "string" ? value : JSON.stringify(value, null, 2)),
   );
   return [
-    attempts.map((attempt) => attemptView(attempt, attempt === attempts.at(-1))),
+    changesView(row, diff),
+    attemptViews(row, attempts, attempt),
     given.length > 0 && [element("h3", "", "Inputs"), given],
     (artefact_path || reused_from) && element("h3", "", "Files"),
     block("Artefact", artefact_path),

@@ -26,7 +26,7 @@ function breakdown(title, shares) {
       element("b", "amount", dollars(share.usage)),
     );
   };
-  return element("div", "", element("h3", "", title), paged(shares, 8, line));
+  return element("div", "", element("h3", "", title), paged(title, shares, 8, line));
 }
 
 export function costs() {

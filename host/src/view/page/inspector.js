@@ -1,10 +1,13 @@
 // The side of the page: all tasks, one task's instances, or one instance.
 
+import { taskActions } from "./actions.js";
+import { address } from "./address.js";
 import { instanceView } from "./attempts.js";
 import { instanceAddress, instancesOf, rowsById, run, taskAddress, tasksById } from "./data.js";
 import { badge, element, link } from "./dom.js";
 import { roster } from "./roster.js";
-import { cost, count, joined, progressOf, timeOf } from "./units.js";
+import { dependentsOf } from "./selection.js";
+import { attemptsOf, cost, joined, progressOf, timeOf } from "./units.js";
 
 /**
  * The way back up, which Escape takes.
@@ -14,28 +17,49 @@ import { cost, count, joined, progressOf, timeOf } from "./units.js";
 function wayUp(task, row) {
   const parent = rowsById.get(row?.parent ?? 0);
   if (parent) return link(instanceAddress(parent), "up", parent.name);
-  return row && task.fans_out ? link(taskAddress(task), "up", task.id) : link("#tasks", "up", "All tasks");
+  return row && task.fans_out ? link(taskAddress(task), "up", task.id) : link(address({}), "up", "All tasks");
 }
 
-/** @param {{task?: Task, row?: Row}} selected */
-export function inspector({ task, row }) {
-  if (!task) return [element("div", "title", element("h2", "", "Tasks")), roster(run.tasks)];
+/** @param {Task} task */
+function neighbours(task) {
+  const { direct, indirect } = dependentsOf(task);
+  const list = (/** @type {string} */ title, /** @type {Task[]} */ tasks) =>
+    tasks.length > 0 && element("div", "neighbours", element("h3", "", title), roster(`${title} ${task.id}`, tasks));
+  return [
+    list(
+      "Depends on",
+      task.depends_on.flatMap((id) => tasksById.get(id) ?? []),
+    ),
+    list("Needed by", direct),
+    list("And through those by", indirect),
+  ];
+}
 
-  const subject = row ?? task;
+/** @param {Chosen} chosen */
+export function inspector({ task, row, attempt, mistake }) {
+  const warning = mistake && Object.assign(element("p", "note failed mistake", mistake), { role: "alert" });
+  if (!task) {
+    const heading = element("div", "title", element("h2", "", "Tasks"));
+    return [mistake && link(address({}), "up", "The run"), heading, warning, roster("tasks", run.tasks)];
+  }
+
+  const [subject, isDeclared] = [row ?? task, !row || row.task === task.id];
   const facts = joined(
-    !row?.parent && task.skill,
+    isDeclared && task.skill,
     !row && progressOf(task) && `${progressOf(task)} completed`,
-    subject.attempt_count > 0 && count(subject.attempt_count, "attempt"),
+    attemptsOf(subject, 1),
     timeOf(subject),
     cost(subject.usage),
   );
-  const dependencies = row?.parent ? [] : task.depends_on.flatMap((id) => tasksById.get(id) ?? []);
   return [
     wayUp(task, row),
     element("div", "title", element("h2", "", row?.name ?? task.id), badge(subject.status)),
-    element("p", "faint", facts),
+    element("p", "faint facts", facts),
+    warning,
+    row?.activity && element("p", "note running", row.activity),
     subject.reason && element("p", `note ${subject.status}`, subject.reason),
-    row ? instanceView(row) : roster(instancesOf(task)),
-    dependencies.length > 0 && [element("h3", "", "Depends on"), roster(dependencies)],
+    taskActions(task, row),
+    row ? instanceView(row, attempt) : roster(`task ${task.id}`, instancesOf(task)),
+    isDeclared && neighbours(task),
   ];
 }

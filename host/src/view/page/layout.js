@@ -1,12 +1,12 @@
 // Where the graph's boxes and lines go: a column for each wave, each box near those that it follows.
 
-import { progressOf } from "./units.js";
-
 /**
  * A task's box, or with no `task` a gap through which a line passes a column.
  * @typedef {object} Place
  * @property {Task} [task]
  * @property {number} column
+ * @property {Place[][]} [columns] Those of its own plan.
+ * @property {Layout} [opened] The tasks within it, if they are shown.
  * @property {Place[]} parents
  * @property {number} x
  * @property {number} y Of its middle.
@@ -15,18 +15,33 @@ import { progressOf } from "./units.js";
  */
 
 /** @typedef {{from: Place, to: Place, via: Place[]}} Edge */
+/** @typedef {{places: Place[], edges: Edge[], width: number, height: number}} Layout */
 
-const BOX = { height: 48, minWidth: 92, maxWidth: 220, characterWidth: 7.4, padding: 44 };
+const BOX = { height: 48, minWidth: 92, maxWidth: 220, characterWidth: 8.6, padding: 44 };
 const SPACE = { columns: 36, rows: 12, margin: 16 };
 /** A plan whose long edges need more gaps than this has the rest drawn behind its boxes. */
 const MAX_GAPS = 2000;
 
-/** @param {Task[]} tasks */
-export function layOut(tasks) {
+/**
+ * The places of an opened task follow its own.
+ * @param {Task[]} tasks
+ * @param {(task: Task) => boolean} isOpen
+ * @returns {Layout}
+ */
+export function layOut(tasks, isOpen) {
+  const boxOf = (/** @type {Task} */ task) => {
+    const opened = isOpen(task) ? layOut(task.inner ?? [], isOpen) : undefined;
+    return {
+      task,
+      opened,
+      width: Math.max(widthOf(task), opened?.width ?? 0),
+      height: BOX.height + (opened?.height ?? 0),
+    };
+  };
   const waves = [...Map.groupBy(tasks, (task) => task.wave)].sort(([a], [b]) => a - b);
   /** @type {Place[][]} */
   const columns = waves.map(([, wave], column) =>
-    wave.map((task) => ({ task, column, parents: [], x: 0, y: 0, width: widthOf(task), height: BOX.height })),
+    wave.map((task) => ({ ...boxOf(task), column, parents: [], x: 0, y: 0 })),
   );
   const boxes = new Map(columns.flat().map((box) => [box.task?.id ?? "", box]));
   const edges = connect(boxes, columns);
@@ -34,7 +49,7 @@ export function layOut(tasks) {
   let x = SPACE.margin;
   for (const column of columns) {
     const width = column.reduce((widest, place) => Math.max(widest, place.width), 0);
-    column.forEach((place) => Object.assign(place, { x, width }));
+    column.forEach((place) => Object.assign(place, { x, width, columns }));
     stack(column);
     x += width + SPACE.columns;
   }
@@ -43,12 +58,27 @@ export function layOut(tasks) {
   places.forEach((place) => (place.y += SPACE.margin - top));
   const bottom = places.reduce((most, place) => Math.max(most, place.y + place.height / 2), 0);
   const width = Math.max(0, x - SPACE.columns + SPACE.margin);
-  return { boxes, columns, edges, width, height: bottom + SPACE.margin };
+  for (const { opened, x, y, height } of places) {
+    opened?.places.forEach((inner) =>
+      Object.assign(inner, { x: inner.x + x, y: inner.y + y - height / 2 + BOX.height }),
+    );
+  }
+  return {
+    places: places.flatMap((place) => [place, ...(place.opened?.places ?? [])]),
+    edges: edges.concat(places.flatMap((place) => place.opened?.edges ?? [])),
+    width,
+    height: bottom + SPACE.margin,
+  };
 }
 
 /** @param {Task} task */
+export const ownId = (task) => task.id.slice(task.id.lastIndexOf("/") + 1);
+
+/** @param {Task} task */
 function widthOf(task) {
-  const characters = Math.max(task.id.length, (task.skill.length + progressOf(task).length + 2) * 0.85);
+  // It stays the same as the task goes on.
+  const characters =
+    Math.max(ownId(task).length, (task.skill.length + (task.fans_out ? 10 : 2)) * 0.85) + (task.inner?.length ? 4 : 0);
   return Math.round(Math.min(Math.max(characters * BOX.characterWidth + BOX.padding, BOX.minWidth), BOX.maxWidth));
 }
 

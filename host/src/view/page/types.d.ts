@@ -15,6 +15,34 @@ interface Measured {
   usage_by_tier?: Record<string, Usage>;
 }
 
+interface Data {
+  run: Run;
+  explanation: string | null;
+  next_steps: string[];
+  answer_commands: string[];
+  landed: number[];
+  cursor: unknown;
+  groups?: Outline[];
+  rows: Row[];
+  row_count: number;
+}
+
+interface Listed {
+  name: string;
+  plan: string;
+  status: Run["status"] | null;
+  started_at: string;
+  duration_ms: number;
+  usage?: Usage;
+}
+
+interface Question {
+  id: string;
+  task: string;
+  text: string;
+  choices: string[];
+}
+
 interface Run extends Measured {
   plan: string;
   status: "running" | "crashed" | "completed" | "partial" | "aborted" | "failed" | "paused";
@@ -22,20 +50,40 @@ interface Run extends Measured {
   started_at: string;
   duration_ms: number;
   critical_path: string[];
-  questions: { id: string; task: string; text: string; choices: string[] }[];
+  losses?: string[];
+  budget?: { tokens: number | null; usd: number | null };
+  questions: Question[];
   tasks: Task[];
 }
 
-interface Task extends Measured {
+interface Declared {
   id: string;
   skill: string;
   depends_on: string[];
   wave: number;
   fans_out: boolean;
+}
+
+interface Outline extends Declared {
+  inner: Outline[];
+}
+
+interface Task extends Declared, Measured {
   status: State;
   reason?: string;
-  counts: { total: number; completed: number; failed: number };
+  counts: { total: number; completed: number };
   attempt_count: number;
+  child_retries?: number;
+  /** Added by the page. */
+  inner?: Task[];
+}
+
+interface Changes {
+  landed: boolean;
+  added: number;
+  removed: number;
+  files: { path: string }[];
+  commits: { id: string; landed_id?: string; subject: string }[];
 }
 
 interface Instance extends Measured {
@@ -44,12 +92,25 @@ interface Instance extends Measured {
   status: State;
   reason?: string;
   attempt_count: number;
+  child_retries?: number;
+  tiers?: string[];
+  activity?: string;
   reused?: boolean;
+  changes?: Changes;
 }
 
 interface Row extends Instance {
-  task: number;
   parent?: number;
+  /** Its name with no index and no round. Added by the page. */
+  task: string;
+}
+
+/** What the address names. */
+interface Chosen {
+  task?: Task;
+  row?: Row;
+  attempt?: number;
+  mistake?: string;
 }
 
 interface Detail {
@@ -57,6 +118,7 @@ interface Detail {
   attempts: Attempt[];
   artefact_path?: string;
   reused_from?: string;
+  diff?: string;
 }
 
 interface Attempt extends Measured {
@@ -66,6 +128,7 @@ interface Attempt extends Measured {
   steps: Step[];
   steps_left_out?: number;
   output?: string;
+  diff?: string;
   validation?: { schema: string; result: "pass" | "fail"; errors: string[] }[];
   failure?: string;
   errors?: string[];
@@ -77,7 +140,7 @@ interface Attempt extends Measured {
 }
 
 interface Step extends Measured {
-  call: string;
+  by?: string;
   kind: string;
   subject: string;
   ended: boolean;

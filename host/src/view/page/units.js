@@ -25,8 +25,28 @@ export const tokensIn = (usage) => (usage ? usage.input_tokens + usage.output_to
 /** @param {Usage} [usage] */
 export function dollars(usage) {
   const usd = usage?.cost_usd;
-  return typeof usd === "number" ? `$${usd.toFixed(usd < 1 ? 4 : 2)}` : "";
+  return typeof usd === "number" ? inDollars(usd) : "";
 }
+
+/** @param {number} usd */
+export const inDollars = (usd) => `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
+
+/** @param {string} time */
+export const dateOf = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/**
+ * With those of its child tasks, and the tiers that they went through.
+ * @param {Task | Instance} item
+ * @param {number} least Fewer are not worth a word.
+ */
+export function attemptsOf(item, least) {
+  const attempts = item.attempt_count + (item.child_retries ?? 0);
+  return attempts >= least && joined(count(attempts, "attempt"), "tiers" in item && item.tiers?.join(" → "));
+}
+
+/** @param {Changes} changes */
+export const extentOf = ({ files, added, removed }) =>
+  `${count(files.length, "file")} +${grouped(added)} −${grouped(removed)}`;
 
 /**
  * Dollars where the tier has prices, else tokens, else nothing.
@@ -39,7 +59,7 @@ export const timeOf = ({ duration_ms }) => (duration_ms === undefined ? "" : dur
 
 /** @param {Task} task */
 export const progressOf = ({ fans_out, counts }) =>
-  fans_out && counts.total ? `${grouped(counts.completed)}/${grouped(counts.total)}` : "";
+  counts.total > (fans_out ? 0 : 1) ? `${grouped(counts.completed)}/${grouped(counts.total)}` : "";
 
 /** @param {(string | false | undefined)[]} facts */
 export const joined = (...facts) => facts.filter(Boolean).join(" · ");

@@ -14,7 +14,8 @@ pub struct Report<'a> {
     title: &'a str,
     task: &'a Task,
     retries_allowed: u64,
-    last_commit: Option<Commit>,
+    /// Oldest first.
+    commits: Vec<Commit>,
     changed: Vec<String>,
 }
 
@@ -34,9 +35,9 @@ impl<'a> Report<'a> {
         now: &State,
     ) -> Result<Self> {
         // A rewritten history has no commit to name, and `tdd_commits` has said why.
-        let last_commit = git::commits_since(&start.head).unwrap_or_default().pop();
+        let commits = git::commits_since(&start.head).unwrap_or_default();
         let changed = git::changed_paths(&start.tree, &now.tree)?;
-        Ok(Self { title, task, retries_allowed, last_commit, changed })
+        Ok(Self { title, task, retries_allowed, commits, changed })
     }
 
     fn ending(&self) -> Ending {
@@ -53,7 +54,7 @@ impl<'a> Report<'a> {
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (task, ending) = (self.task, self.ending());
-        let commit = self.last_commit.as_ref().filter(|_| ending != Ending::Blocked);
+        let commit = self.commits.last().filter(|_| ending != Ending::Blocked);
         let result = match ending {
             Ending::Complete => "COMPLETE",
             Ending::Blocked => "BLOCKED",
@@ -66,6 +67,10 @@ impl fmt::Display for Report<'_> {
         };
         field("Result", result)?;
         field("Commit", &commit.map_or("none".to_owned(), Commit::to_string))?;
+        if self.commits.len() > usize::from(commit.is_some()) {
+            let all = Vec::from_iter(self.commits.iter().map(Commit::to_string));
+            field("All commits", &all.join("\n"))?;
+        }
         field("Retries used", &format!("{}/{}", task.retries, self.retries_allowed))?;
         field("Final tier", task.model.as_deref().unwrap_or_default())?;
         field("Changed files", &wording::names(&self.changed))?;

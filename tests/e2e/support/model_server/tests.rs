@@ -9,7 +9,10 @@ use super::{parse, signature};
 fn check_refused(path: &str, body: Value, cause: &str) {
     let headers = "content-type: application/json\nanthropic-version: 2023-06-01";
     let head = format!("POST /v1/{path} HTTP/1.1\n{headers}");
-    crate::support::assert_has(parse(&Sent { head, body: body.to_string() }).unwrap_err(), cause);
+    crate::support::assert_has(
+        parse(&Sent { head, body: body.to_string(), ..Sent::default() }).unwrap_err(),
+        cause,
+    );
 }
 
 fn signed(history: &Value) -> String {
