@@ -28,6 +28,7 @@ pub enum PauseReason {
     WorkTreeBusy,
     SecretChanged,
     CannotLand,
+    WorkersUnavailable,
 }
 
 /// Why one instance stops without an ending. It uses no retry, and no plugin sees it.
@@ -117,6 +118,10 @@ impl Halt {
 
     pub fn bug(&self) -> Option<&str> {
         self.bug.get().map(String::as_str)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.is_cancelled()
     }
 
     pub async fn interrupted(&self) {

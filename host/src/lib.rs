@@ -24,6 +24,7 @@ mod authoring;
 mod inbox;
 mod manager;
 mod view;
+mod worker;
 
 // The run's side of the boundary.
 mod check;
@@ -38,6 +39,7 @@ mod schedule;
 // The attempt's side.
 mod attempt;
 mod capability;
+mod remote;
 mod sandbox;
 mod tree;
 

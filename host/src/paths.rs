@@ -140,3 +140,13 @@ pub fn repository_around(folder: &Path) -> Option<&Path> {
     let is_repository = |git: PathBuf| git.exists() && !is_empty(&git);
     folder.ancestors().find(|folder| is_repository(folder.join(".git")))
 }
+
+/// Of all files at and below `path`, in bytes.
+pub fn size_of(path: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .filter(|it| it.is_file())
+        .map(|it| it.len())
+        .sum()
+}

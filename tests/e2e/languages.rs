@@ -10,8 +10,10 @@ use crate::support::listener::Listener;
 use crate::support::probe::output;
 use crate::support::{Project, assert_has, repository};
 
-fn variable(name: &str) -> String {
-    env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see .ci/toolchains, .ci/registry"))
+pub fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| {
+        panic!("{name} is not set; see .ci/toolchains, .ci/registry and .ci/servers")
+    })
 }
 
 pub fn installed(path: &str) -> PathBuf {

@@ -60,4 +60,5 @@ mod unreadable;
 mod version_2;
 mod wasi;
 mod watching;
+mod workers;
 mod write_plan;

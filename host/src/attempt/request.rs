@@ -9,6 +9,7 @@ use super::Output;
 use crate::capability::{Context, Recording, Trace};
 use crate::digest::Digest;
 use crate::grant::Permissions;
+use crate::ids::CallId;
 use crate::ids::RuleId;
 use crate::plugin::Role;
 
@@ -23,6 +24,22 @@ pub struct Request {
     pub rules: Vec<Rule>,
     pub recording: Arc<Recording>,
     pub trace: Trace,
+}
+
+impl Request {
+    /// Each plugin that it calls, with that call's id.
+    pub fn calls(&mut self) -> impl Iterator<Item = (CallId, &mut PluginUse)> {
+        let first = match &mut self.first {
+            First::Skill(skill) => Some((CallId::Skill, skill)),
+            First::Bundle { skill, .. } => Some((CallId::Bundle, skill)),
+            First::Baseline(rule) => Some((CallId::Baseline(rule.id.clone()), &mut rule.validator)),
+            First::Output(_) => None,
+        };
+        let rules = self.rules.iter_mut();
+        first
+            .into_iter()
+            .chain(rules.map(|it| (CallId::Validator(it.id.clone()), &mut it.validator)))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

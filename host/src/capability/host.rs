@@ -27,6 +27,9 @@ pub struct Host {
     pub private: Vec<PathBuf>,
     pub environment: BTreeMap<String, String>,
     pub portable: Arc<Portable>,
+    /// On a worker: the paths that a model API is told in place of the real ones. A conversation
+    /// may go on in another copy, and its earlier turns must then be sent as they were.
+    pub shown_to_models: Option<Arc<Portable>>,
     pub models: Arc<Models>,
     pub mcp: Arc<IndexMap<String, McpServer>>,
     pub http: Arc<Clients>,
@@ -58,12 +61,25 @@ impl Host {
             open_folders: self.open_folders.clone(),
             private: self.private.clone(),
             environment: self.environment.clone(),
+            shown_to_models: self.shown_to_models.clone(),
             models: Arc::clone(&self.models),
             mcp: Arc::clone(&self.mcp),
             http: Arc::clone(&self.http),
             skills: Arc::clone(&self.skills),
             script: None,
         }
+    }
+
+    pub(super) fn for_model(&self, value: Value) -> Value {
+        self.shown_to_models
+            .iter()
+            .fold(value, |value, shown| self.portable.translate(value, shown))
+    }
+
+    pub(super) fn for_plugin(&self, value: Value) -> Value {
+        self.shown_to_models
+            .iter()
+            .fold(value, |value, shown| shown.translate(value, &self.portable))
     }
 
     /// What a tier stands for now.

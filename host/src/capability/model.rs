@@ -13,6 +13,7 @@ use super::{Call, Fatal, Fault, Problem, from_json};
 use crate::backend::{self, FailureKind, Listener, ToolSpec, Turn, UserTurn};
 use crate::ids::ErrorCode;
 use crate::journal::Kind;
+use crate::json::{into_text, to_value};
 
 /// With less room than this, a reply is sure to be cut off.
 const MIN_OUTPUT_TOKENS: u64 = 16;
@@ -46,8 +47,8 @@ impl Call {
                     self.briefing.clone().unwrap_or_default();
                 let parts = [system.as_deref().unwrap_or_default(), &instructions];
                 let system = Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty()));
-                let mut history =
-                    backend::Conversation::new(system.join("\n\n"), tools).map_err(misused)?;
+                let system = into_text(self.host().for_model(system.join("\n\n").into()));
+                let mut history = backend::Conversation::new(system, tools).map_err(misused)?;
                 history.reply_format = reply_format;
                 Ok(Open { tier: tier.unwrap_or_else(|| self.tier.clone()), history, opening })
             },
@@ -59,6 +60,7 @@ impl Call {
         let open = conversation.0.as_mut().map_err(|problem| problem.clone())?;
         let turn: UserTurn = from_json("turn", turn)?;
         let request = json!({ "tier": open.tier, "opening": open.opening, "turn": turn });
+        let turn = from_json("turn", &self.host().for_model(to_value(turn)).to_string())?;
         open.history.push_user(turn).map_err(misused)?;
 
         self.give_keys(&open.tier, &request);
@@ -68,12 +70,10 @@ impl Call {
             .await?;
         open.opening = None;
         open.history.push_assistant(&reply);
-        Ok(json!({
-            "text": reply.text,
+        Ok(self.host().for_plugin(json!({ "text": reply.text,
             "tool_calls": reply.tool_calls,
             "stop_reason": if reply.tool_calls.is_empty() { "end_turn" } else { "tool_use" },
-            "usage": usage_for_plugin(&reply.usage),
-        }))
+            "usage": usage_for_plugin(&reply.usage), })))
     }
 
     async fn next_turn(&self, tier: &str, history: &backend::Conversation) -> Result<Turn, Fault> {

@@ -138,6 +138,18 @@ impl Left {
         self.tokens == Some(0) || self.usd.is_some_and(|usd| usd <= 0.0)
     }
 
+    pub fn covers(self, usage: &Usage) -> bool {
+        self.tokens.is_none_or(|tokens| usage.total_tokens() <= tokens)
+            && self.usd.is_none_or(|usd| usage.cost_usd.unwrap_or(0.0) <= usd)
+    }
+
+    pub fn no_more_than(self, usage: &Usage) -> Self {
+        Self {
+            tokens: self.tokens.map(|tokens| tokens.min(usage.total_tokens())),
+            usd: self.usd.map(|usd| usd.min(usage.cost_usd.unwrap_or(0.0))),
+        }
+    }
+
     pub fn less(self, usage: &Usage) -> Self {
         Self {
             tokens: self.tokens.map(|tokens| tokens.saturating_sub(usage.total_tokens())),

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::flags::refuse_gates;
 use super::{Inheritance, TaskPlugins, plugins};
 use crate::grant::Denial;
+use crate::plan::Code;
 use crate::plan::{self, Diagnostics, Plan, Problem, Settings};
 use crate::project::Project;
 
@@ -28,6 +29,10 @@ pub async fn to_run(
         needs.report(project, &mut out);
     }
     refuse_gates(plan.all_tasks().into_iter(), &mut out);
+    for task in plan.all_tasks().into_iter().filter(|task| task.runs_on.is_some()) {
+        let message = "a child task runs where its caller does, so it can have no `runs_on`";
+        out.error(Code::SchemaViolation, &task.place.key("id"), message);
+    }
     if let Some(found) = found.filter(|_| !out.has_errors()) {
         return Ok((plan, found));
     }

@@ -9,6 +9,7 @@ use crate::history::History;
 use crate::journal::Flags;
 use crate::plan::{self, Code, Diagnostics, Plan};
 use crate::project::Project;
+use crate::remote;
 use crate::{ids, text, tree};
 
 const SET_A_MODE: &str =
@@ -128,4 +129,24 @@ fn check_name(flag: &str, name: &str, mut plan: &Plan, out: &mut Diagnostics) {
 fn unknown_task(flag: &str, id: &str, plan: &Plan, out: &mut Diagnostics) {
     out.general(Code::UnknownTask, format!("{flag} names the unknown task `{id}`"))
         .help(text::suggest(id, plan.ids()));
+}
+
+/// A run can find out the rest only from the workers themselves.
+pub fn check_workers(plan: &Plan, project: &Project, out: &mut Diagnostics) {
+    let unconfigured = project.config.workers.is_none().then_some(remote::UNCONFIGURED);
+    let first =
+        plan.all_tasks().into_iter().find(|task| task.runs_on.is_some() && !project.is_local);
+    if let Some((why, task)) = remote::ABSENT.or(unconfigured).zip(first) {
+        let trust = project
+            .config
+            .untrusted
+            .as_ref()
+            .map_or("", |_| "; a project's planbox.toml needs `planbox trust`");
+        out.error(
+            Code::MissingWorkers,
+            &task.place.key("id"),
+            format!("`{}` runs on workers, but {why}", task.id),
+        )
+        .help(format!("--local runs it on this machine{trust}"));
+    }
 }

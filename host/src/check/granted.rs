@@ -9,6 +9,7 @@ use crate::ids::{CallId, RuleId};
 use crate::plan::Task;
 use crate::plugin::Plugin;
 use crate::project::Project;
+use crate::remote::wire::Requirements;
 use crate::report::PluginDigests;
 use crate::sandbox::Loaded;
 
@@ -48,6 +49,8 @@ pub struct TaskPlugins {
     pub may_write: bool,
     /// Whether its skill is an agent or a file skill that may write.
     pub edits_files: bool,
+    /// What a worker must have, if one runs it.
+    pub on_workers: Option<Box<Requirements>>,
 }
 
 /// What a child plan takes over from the call that runs it.
@@ -56,6 +59,8 @@ pub struct Inheritance {
     pub grants: Grants,
     pub tier: String,
     pub has_instructions: bool,
+    /// Of the workers that its caller runs on.
+    pub label: Option<String>,
 }
 
 impl Granted {

@@ -17,11 +17,16 @@ pub fn check(
 ) {
     let servers = &project.config.mcp;
     let (mut used, given) = (BTreeSet::new(), &project.config.allow);
-    let is_held =
-        |grant: &Grant| plugins.iter().flat_map(TaskPlugins::all).any(|it| it.grants.allows(grant));
+    let is_held = |grant: &Grant| {
+        plugins
+            .iter()
+            .filter(|it| it.on_workers.is_none())
+            .flat_map(TaskPlugins::all)
+            .any(|it| it.grants.allows(grant))
+    };
     used.extend(servers.keys().filter(|&name| is_held(&Grant::Mcp(name.clone(), None))));
     let granted = given.iter().filter(|it| matches!(it, Grant::Mcp(..)) && is_held(it));
-    for grant in granted.chain(needs.grants.values().map(|need| &need.grant)) {
+    for grant in granted.chain(needs.local_grants().map(|need| &need.grant)) {
         if let Grant::Mcp(name, _) = grant
             && name != "*"
         {

@@ -27,6 +27,7 @@ pub use source::{PlanRequest, Source, is_markdown};
 
 use crate::config::Config;
 use crate::event::{Event, Observer};
+use crate::grant::Grant;
 use crate::history::History;
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, Settings};
 use crate::plugin::Role;
@@ -99,6 +100,7 @@ pub async fn check(
     let mut project =
         Project::open_keeping(kept, machine, root, plan_folder, &flags.authority, observer).await?;
 
+    project.is_local = flags.local;
     project.config.isolation = plan.isolation.clone().over(project.config.isolation);
 
     let (own, will_run) = match purpose {
@@ -107,8 +109,12 @@ pub async fn check(
         Purpose::Resume(history) => (Some(history), true),
         Purpose::Replay(history) => (Some(history), false),
     };
-    let (plugins, needs) =
+    let (plugins, mut needs) =
         consent::find_plugins(&plan, &project, will_run, observer, &mut out).await?;
+    if let Some(argv) = project.config.isolation.setup() {
+        let setup = Grant::Run(argv.to_vec()).to_string();
+        needs.labels.values_mut().for_each(|it| _ = it.grants.insert(setup.clone()));
+    }
     if !matches!(purpose, Purpose::Replay(_)) {
         needs.report(&project, &mut out);
         warnings::unset_variables(&plan, &needs, &machine.environment, &mut out);
@@ -116,6 +122,7 @@ pub async fn check(
         let found = plugins.as_deref().unwrap_or_default();
         mcp::check(found, &needs, &project, &machine.environment, &mut out);
         flags::check_setup(&plan, flags, &project, &mut out);
+        flags::check_workers(&plan, &project, &mut out);
         flags::check_budget(flags, &needs, &project, &mut out);
         flags::check_gate(&plan, flags, own, observer, &mut out);
     }

@@ -8,6 +8,7 @@ use crate::grant::Grant;
 use crate::plan::{Code, Diagnostics};
 use crate::plugin::Role;
 use crate::project::Project;
+use crate::remote::wire::ByLabel;
 use crate::sandbox::Loaded;
 use crate::text;
 use crate::yaml::Place;
@@ -20,6 +21,8 @@ pub struct Needs {
     pub grants: IndexMap<String, Need>,
     /// Each with the first place that uses it.
     pub tiers: IndexMap<String, Place>,
+    /// What workers must have. Their tiers are not among `tiers`.
+    pub labels: ByLabel,
 }
 
 pub struct Need {
@@ -27,9 +30,15 @@ pub struct Need {
     pub place: Place,
     pub plugins: IndexSet<(Role, String)>,
     pub is_granted: bool,
+    /// Whether anything needs it on this machine.
+    pub is_local: bool,
 }
 
 impl Needs {
+    pub fn local_grants(&self) -> impl Iterator<Item = &Need> {
+        self.grants.values().filter(|need| need.is_local)
+    }
+
     pub fn missing_grants(&self) -> impl Iterator<Item = &Need> {
         self.grants.values().filter(|need| !need.is_granted)
     }

@@ -14,6 +14,7 @@ use crate::ids::RuleId;
 use crate::plan::{BodyKind, Code, Diagnostics, Named, Plan, Ref, Task, Template};
 use crate::plugin::{self, Plugin, Role};
 use crate::project::Project;
+use crate::remote::wire::Requirements;
 use crate::sandbox::LoadError;
 use crate::text;
 use crate::yaml::Place;
@@ -26,6 +27,8 @@ struct Finder<'a> {
     out: &'a mut Diagnostics,
     loaded: HashMap<(Role, &'a str), Result<Granted, LoadError>>,
     needs: Needs,
+    /// If workers run the task that is being checked: their label, and what it needs of them so far.
+    remote: Option<(String, Requirements)>,
 }
 
 /// Gives none if a plugin is unknown or broken. Missing grants and tiers are left in [`Needs`].
@@ -44,9 +47,16 @@ pub async fn find(
     let loaded = named
         .into_iter()
         .zip(loaded.into_iter().map(|plugin| Ok(Granted::new(plugin?, project, inheritance))));
-    let mut finder =
-        Finder { project, inheritance, out, loaded: loaded.collect(), needs: Needs::default() };
-    (finder.plan(plan, &Allowed::new()), finder.needs)
+    let mut finder = Finder {
+        project,
+        inheritance,
+        out,
+        loaded: loaded.collect(),
+        needs: Needs::default(),
+        remote: None,
+    };
+    let label = inheritance.and_then(|caller| caller.label.as_deref());
+    (finder.plan(plan, &Allowed::new(), label), finder.needs)
 }
 
 fn helpers_in(refs: Vec<&Ref>) -> impl Iterator<Item = (Role, &str)> {
@@ -81,8 +91,14 @@ struct Use<'a> {
 }
 
 impl Finder<'_> {
-    fn plan(&mut self, plan: &Plan, allowed: &Allowed) -> Option<Vec<TaskPlugins>> {
-        let found: Vec<_> = plan.tasks.iter().map(|it| self.task(it, allowed.clone())).collect();
+    fn plan(
+        &mut self,
+        plan: &Plan,
+        allowed: &Allowed,
+        label: Option<&str>,
+    ) -> Option<Vec<TaskPlugins>> {
+        let found: Vec<_> =
+            plan.tasks.iter().map(|it| self.task(it, allowed.clone(), label)).collect();
         let closing = self.helpers(plan.closing_refs(), allowed);
         let mut found: Vec<_> = found.into_iter().collect::<Option<_>>()?;
         // `outputs` and `until` are resolved as refs of the last task.
@@ -103,7 +119,14 @@ impl Finder<'_> {
         helpers.into_iter().collect()
     }
 
-    fn task(&mut self, task: &Task, mut allowed: Allowed) -> Option<TaskPlugins> {
+    fn task(
+        &mut self,
+        task: &Task,
+        mut allowed: Allowed,
+        label: Option<&str>,
+    ) -> Option<TaskPlugins> {
+        let label = task.runs_on.as_deref().or(label).filter(|_| !self.project.is_local);
+        self.remote = label.map(|label| (label.to_owned(), Requirements::default()));
         allowed.extend(self.allow(task));
         let default_tier =
             self.inheritance.map_or(&self.project.config.default_model, |caller| &caller.tier);
@@ -124,9 +147,13 @@ impl Finder<'_> {
         let validators: Vec<_> = validators
             .map(|it| find(Role::Validator, &it.plugin, (&it.config, &it.config_place)))
             .collect();
+        let on_workers = self.remote.take().map(|(label, requirements)| {
+            self.needs.labels.entry(label).or_default().add(&requirements);
+            Box::new(requirements)
+        });
         let helpers = self.helpers(task.refs(), &allowed);
         let inner = match &task.body {
-            Some(body) => self.plan(&body.plan, &allowed)?,
+            Some(body) => self.plan(&body.plan, &allowed, label)?,
             None if skill.is_none() => return None,
             None => Vec::new(),
         };
@@ -155,6 +182,7 @@ impl Finder<'_> {
             has_instructions: task.project_instructions
                 && self.inheritance.is_none_or(|caller| caller.has_instructions),
             may_write,
+            on_workers,
             skill,
             inner: inner.into(),
             allowed,
@@ -270,6 +298,13 @@ impl Finder<'_> {
         if tiers.is_empty() && required.contains(&Grant::Agent) {
             tiers.push(tier.to_owned());
         }
+        if let Some((_, remote)) = &mut self.remote {
+            // A policy runs here, but the tiers that it names are for the skill.
+            remote.tiers.extend(std::mem::take(&mut tiers));
+            remote.grants.extend(
+                required.iter().filter(|_| used.role != Role::Policy).map(ToString::to_string),
+            );
+        }
         for tier in tiers {
             let model = task.model.as_ref().filter(|model| model.name == tier);
             self.needs
@@ -299,7 +334,9 @@ impl Finder<'_> {
             place: place.clone(),
             plugins: IndexSet::new(),
             is_granted: true,
+            is_local: false,
         });
+        need.is_local |= self.remote.is_none() || plugin.role == Role::Policy;
         need.plugins.insert((plugin.role, plugin.name.clone()));
         need.is_granted &= is_granted;
     }

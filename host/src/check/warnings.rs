@@ -78,7 +78,7 @@ pub fn unset_variables(
     environment: &BTreeMap<String, String>,
     out: &mut Diagnostics,
 ) {
-    let required = needs.grants.values().map(|need| (need.grant.clone(), need.place.clone()));
+    let required = needs.local_grants().map(|need| (need.grant.clone(), need.place.clone()));
     let allowed = plan.all_tasks().into_iter().flat_map(|task| task.allow.iter().flatten());
     let allowed = allowed.filter_map(|it| Some((it.name.parse().ok()?, it.place.clone())));
     let mut unset = BTreeMap::new();
@@ -104,7 +104,7 @@ pub fn missing_programs(
     environment: &BTreeMap<String, String>,
     out: &mut Diagnostics,
 ) {
-    for need in needs.grants.values().filter(|_| plan.version == Version::Two) {
+    for need in needs.local_grants().filter(|_| plan.version == Version::Two) {
         if let Grant::Run(argv) = &need.grant
             && let Some(name) = argv.first().filter(|name| !name.contains(['/', '*']))
             && subprocess::find_program(name, environment, "".as_ref()).is_err()

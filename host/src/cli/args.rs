@@ -68,6 +68,9 @@ pub struct RunArgs {
     /// Work in a copy, and put the result on this new branch; the checkout stays as it is
     #[arg(long, value_name = "NAME")]
     pub branch: Option<String>,
+    /// Run tasks with `runs_on` on this machine, with no worker
+    #[arg(long)]
+    pub local: bool,
     /// Pause before models would use more tokens than this
     #[arg(long, value_name = "N")]
     pub budget_tokens: Option<u64>,
@@ -148,6 +151,7 @@ impl RunArgs {
             only: self.only.clone(),
             reuse: self.reuse.clone(),
             branch: self.branch.clone(),
+            local: self.local,
             lenient: self.lenient,
             jobs: self.jobs,
             budget_tokens: self.budget_tokens,

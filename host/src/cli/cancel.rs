@@ -21,7 +21,7 @@ pub struct CancelArgs {
 
 pub async fn cancel(machine: &Machine, args: CancelArgs) -> anyhow::Result<Exit> {
     let path = machine.find_run(&args.earlier, args.project.named(), Wanted::Running)?;
-    let was_running = manager::cancel(&path).await?;
+    let was_running = manager::cancel(machine, &path).await?;
     let name = paths::shorten(&path, &machine.current_dir).to_string_lossy();
     output::print(&if was_running {
         format!("Stopped. To go on: planbox resume {}", text::shell_word(&name))

@@ -69,10 +69,15 @@ pub async fn clean(machine: &Machine, args: &CleanArgs) -> anyhow::Result<Exit> 
     }
     let (mut freed, mut exit) = (Vec::new(), Exit::Success);
     for (workspace, size) in chosen {
-        match clean::remove(&workspace) {
-            Ok(()) => {
-                output::print(&format!("removed {} ({size})", name_of(&workspace)))?;
-                freed.push(size);
+        match clean::remove(machine, &workspace).await {
+            Ok(stored) => {
+                let more = if stored > 0 {
+                    format!(", and {} in the store", ByteSize(stored))
+                } else {
+                    String::new()
+                };
+                output::print(&format!("removed {} ({size}{more})", name_of(&workspace)))?;
+                freed.push(size + stored);
             }
             Err(error) => {
                 output::error(&format!("{error:#}"));

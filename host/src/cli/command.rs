@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::args::PlanArgs;
 use super::{
     Exit, answer, cancel, check, clean, describe, diff, doctor, graph, import, init, mcp, plugin,
-    replay, resume, run, show, task_output, trust, ui, validate,
+    replay, resume, run, show, task_output, trust, ui, validate, worker,
 };
 use crate::project::Machine;
 
@@ -89,6 +89,11 @@ pub enum Command {
     /// Show what each model tier resolves to, and what is missing
     #[command(after_help = "Example:\n  planbox doctor")]
     Doctor(doctor::DoctorArgs),
+    /// Run the tasks that other machines send to a label
+    #[command(
+        after_help = "Example:\n  planbox worker --label linux --jobs 4 --allow agent --allow 'write:**'"
+    )]
+    Worker(worker::WorkerArgs),
     /// Serve tools that run plans to a coding agent, over standard input and output
     #[command(
         after_help = "Examples:\n  planbox mcp --allow agent --budget-usd 5\n  planbox mcp --print-skill > .claude/skills/planbox/SKILL.md"
@@ -123,6 +128,7 @@ pub async fn dispatch(command: Command) -> anyhow::Result<Exit> {
         Command::Graph(args) => graph::graph(machine, &args),
         Command::Validate(args) => validate::validate(machine, args).await,
         Command::Plugin(command) => plugin::dispatch(machine, command).await,
+        Command::Worker(args) => worker::worker(machine, args).await,
         Command::Init(args) => init::init(&args),
         Command::Mcp(args) => mcp::mcp(machine, args).await,
         Command::Schema => describe::schema(),

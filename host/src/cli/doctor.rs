@@ -10,8 +10,10 @@ use super::{Exit, output};
 use crate::backend::{Kind, McpServer};
 use crate::config;
 use crate::project::{Machine, Project};
+use crate::remote::{self, Link, Trouble};
 use crate::subprocess::{self, Processes, Supervisor};
 use crate::tree;
+use crate::{plan, text};
 
 #[derive(Debug, Args)]
 pub struct DoctorArgs {
@@ -20,6 +22,9 @@ pub struct DoctorArgs {
     /// Make one small real call to each tier, which may cost money
     #[arg(long = "try")]
     tries: bool,
+    /// Ask for a worker with this label (repeatable) [default: those of the plans in the project's root]
+    #[arg(long, value_parser = plan::label)]
+    label: Vec<String>,
     /// Print JSON, not YAML
     #[arg(long)]
     json: bool,
@@ -35,6 +40,9 @@ struct Findings<'a> {
     tiers: IndexMap<&'a str, State>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     mcp_servers: IndexMap<&'a str, State>,
+    /// The server, the store and each label.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    workers: IndexMap<String, State>,
     /// Whether the kernel confines the programs that plugins start.
     landlock: bool,
     /// How programs see a private copy of the project.
@@ -91,12 +99,17 @@ pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit
         default_model: &project.config.default_model,
         tiers,
         mcp_servers: project.config.mcp.iter().map(|(name, it)| (&**name, server(it))).collect(),
+        workers: workers(machine, &project, &args.label).await,
         landlock: subprocess::confinement_available(),
         isolation: isolation(machine, &project),
         problems: faults.into_iter().flatten().map(|fault| fault.to_string()).collect(),
     };
     output::result(&findings, args.json)?;
-    let mut states = findings.tiers.values().chain(findings.mcp_servers.values());
+    let mut states = findings
+        .tiers
+        .values()
+        .chain(findings.mcp_servers.values())
+        .chain(findings.workers.values());
     let are_ready = states.all(|state| matches!(state, State::Ready { .. }));
     Ok(if are_ready && findings.problems.is_empty() { Exit::Success } else { Exit::Failure })
 }
@@ -120,6 +133,59 @@ async fn tier(
         trial = Some(format!("answered{by}{}", models.join(", ")));
     }
     Ok(State::Ready { resolves_to: tier.to_string(), version: version.map(Into::into), trial })
+}
+
+async fn workers(
+    machine: &Machine,
+    project: &Project,
+    labels: &[String],
+) -> IndexMap<String, State> {
+    let state = |found: Result<String, Trouble>| match found {
+        Ok(resolves_to) => State::Ready { resolves_to, version: None, trial: None },
+        Err(trouble) => State::Missing { missing: trouble.message },
+    };
+    let Some(config) = &project.config.workers else {
+        let unconfigured =
+            |_| ("temporal".to_owned(), state(Err(Trouble::lasting(remote::UNCONFIGURED))));
+        return labels.iter().map(unconfigured).collect();
+    };
+    let variables = &machine.environment;
+    let (queue, store) = tokio::join!(
+        remote::open_queue(config, variables, "planbox doctor"),
+        remote::open_store(config, variables)
+    );
+    let mut found = IndexMap::from([
+        ("temporal".to_owned(), state(queue.clone().map(|_| config.temporal.clone()))),
+        ("store".to_owned(), state(store.clone().map(|_| config.store.clone()))),
+    ]);
+    if let (Ok(queue), Ok(store)) = (queue, store) {
+        let link = Link { queue, store };
+        for label in
+            if labels.is_empty() { labels_in(project) } else { labels.iter().cloned().collect() }
+        {
+            let worker = link.find_worker(&label, &Default::default()).await;
+            found.insert(
+                format!("label {label}"),
+                state(worker.map(|name| format!("the worker {name}"))),
+            );
+        }
+    }
+    found
+}
+
+/// Those of the plans in the project's root.
+fn labels_in(project: &Project) -> IndexSet<String> {
+    let labels = |file: std::path::PathBuf| {
+        let (max_size, out) =
+            (project.config.limits.plan_size.0, &mut plan::Diagnostics::default());
+        file.extension().filter(|it| *it == "yaml" || *it == "yml")?;
+        let document = plan::read(&text::read_file(&file, max_size, "").ok()?, max_size, out)?;
+        let plan = plan::parse(&document, &plan::Settings::default(), out);
+        Some(Vec::from_iter(plan.all_tasks().into_iter().filter_map(|task| task.runs_on.clone())))
+    };
+    let files =
+        std::fs::read_dir(&project.root).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter_map(labels).flatten().collect()
 }
 
 /// An agent program may print its key.

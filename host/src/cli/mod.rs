@@ -33,6 +33,7 @@ mod trust;
 mod ui;
 mod units;
 mod validate;
+mod worker;
 
 use std::process::ExitCode;
 

@@ -4,6 +4,7 @@ mod isolation;
 mod limits;
 mod trust;
 mod user;
+mod workers;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,9 @@ pub use isolation::Isolation;
 pub use limits::{LimitChanges, Limits};
 pub use trust::Trust;
 pub use user::{PrivateDir, UserDirs};
+pub use workers::Workers;
+#[cfg(feature = "workers")]
+pub use workers::{Tls, TlsFiles};
 
 use crate::backend::{McpServer, ModelConfig};
 use crate::grant::{self, Grant};
@@ -39,6 +43,7 @@ pub struct Config {
     pub jobs: usize,
     pub limits: Limits,
     pub isolation: Isolation,
+    pub workers: Option<Workers>,
     /// The project's file, if part of it was ignored for want of `planbox trust`.
     pub untrusted: Option<PathBuf>,
 }
@@ -53,6 +58,7 @@ struct File {
     jobs: Option<NonZeroUsize>,
     limits: LimitChanges,
     isolation: Isolation,
+    workers: Option<Workers>,
 }
 
 impl Default for Config {
@@ -65,6 +71,7 @@ impl Default for Config {
             jobs: std::thread::available_parallelism().map_or(1, usize::from).max(MIN_DEFAULT_JOBS),
             limits: Limits::default(),
             isolation: Isolation::default(),
+            workers: None,
             untrusted: None,
         }
     }
@@ -115,6 +122,8 @@ impl Config {
         }
         self.limits = file.limits.over(self.limits);
         self.isolation = file.isolation.over(std::mem::take(&mut self.isolation));
+        let workers = file.workers.map(|it| it.read_in(path.parent().unwrap_or(path)));
+        self.workers = workers.or(self.workers.take());
         self.allow.extend(file.allow);
         self.models.extend(file.models);
         self.mcp.extend(file.mcp);

@@ -61,6 +61,11 @@ impl PrivateDir {
         Self(std::env::temp_dir().join(format!("planbox-user-{user}")))
     }
 
+    /// `folder` lies within one that is private.
+    pub fn at(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
     /// Makes the folder for this `kind` of file, and gives its path with no link in it.
     pub fn folder(&self, kind: &str) -> io::Result<PathBuf> {
         let folder = self.0.join(kind);

@@ -187,6 +187,11 @@ impl Grant {
     }
 }
 
+/// Whether `given` covers `need`, where no plugin is involved, so that `all` covers anything.
+pub fn is_within(need: &Grant, given: &[Grant]) -> bool {
+    Grants::new(Arc::default(), given.to_vec(), std::slice::from_ref(need)).allows(need)
+}
+
 /// The project that grants are about.
 #[derive(Debug, Default)]
 pub struct Project {
@@ -220,6 +225,8 @@ struct Bound {
     grants: Arc<[Grant]>,
     /// Why a need that is not on it is denied.
     refusal: Arc<str>,
+    /// Whether it is read as the user's own grants are, so that it must name a secret to reach it.
+    is_ceiling: bool,
 }
 
 /// All that decides what one plugin call may do.
@@ -238,6 +245,15 @@ pub struct Permissions {
 }
 
 impl Permissions {
+    /// Leaves only what the owner of the machine has given too.
+    pub fn put_under(&mut self, ceiling: &Arc<[Grant]>, refusal: &str) {
+        self.bounds.push(Bound {
+            grants: Arc::clone(ceiling),
+            refusal: refusal.into(),
+            is_ceiling: true,
+        });
+    }
+
     pub fn at(self, project: Arc<Project>) -> Grants {
         Grants { project, given: self.given, bounds: self.bounds }
     }
@@ -259,7 +275,11 @@ impl Grants {
     /// Leaves only what is also in `grants`.
     #[must_use]
     pub fn within(mut self, grants: impl Into<Arc<[Grant]>>, refusal: impl Into<Arc<str>>) -> Self {
-        self.bounds.push(Bound { grants: grants.into(), refusal: refusal.into() });
+        self.bounds.push(Bound {
+            grants: grants.into(),
+            refusal: refusal.into(),
+            is_ceiling: false,
+        });
         self
     }
 
@@ -319,14 +339,20 @@ impl Grants {
     }
 
     fn refusing(&self, need: &Grant) -> Option<&Bound> {
-        self.bounds
-            .iter()
-            .find(|bound| !bound.grants.iter().any(|grant| grant.admits(need, &self.project.root)))
+        let admits = |Bound { grants, is_ceiling, .. }: &Bound| match is_ceiling {
+            true => grants.contains(&Grant::All) || self.is_among(grants, need),
+            false => grants.iter().any(|grant| grant.admits(need, &self.project.root)),
+        };
+        self.bounds.iter().find(|bound| !admits(bound))
     }
 
     fn is_given(&self, need: &Grant) -> bool {
+        self.is_among(&self.given, need)
+    }
+
+    fn is_among(&self, given: &[Grant], need: &Grant) -> bool {
         let covers = |given: &&Grant| given.covers(need, &self.project.root);
-        self.given.iter().filter(covers).any(|given| match (given, need) {
+        given.iter().filter(covers).any(|given| match (given, need) {
             (Grant::Read(given), Grant::Read(need)) => {
                 guard::names_secrets(given, need, &self.project)
             }

@@ -237,6 +237,8 @@ impl History {
             file_digests: None,
             open_landings: IndexMap::new(),
             landed: Vec::new(),
+            dispatches: IndexMap::new(),
+            stored_as: None,
             ended_in_launch: HashSet::new(),
             instances: HashMap::new(),
             current: HashMap::new(),

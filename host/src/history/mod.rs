@@ -23,6 +23,7 @@ pub use totals::Totals;
 use crate::backend::Usage;
 use crate::digest::Digest;
 use crate::ids::{CallId, InstanceName};
+use crate::journal::Dispatched;
 use crate::journal::{
     AttemptEnded, AttemptStarted, Baseline, Blobs, Changes, Effect, End, InstanceEnded,
     InstanceStarted, Landing, Line, Request, Started, Stored, TaskEnded,
@@ -62,6 +63,10 @@ pub struct History {
     pub open_landings: IndexMap<Line, Landing>,
     /// The instances whose changes have landed, in order.
     pub landed: Vec<Line>,
+    /// Those that have not been collected, by their ids.
+    pub dispatches: IndexMap<Digest, Dispatched>,
+    /// Names its objects in the store, if it has used workers.
+    pub stored_as: Option<Digest>,
     ended_in_launch: HashSet<String>,
     instances: HashMap<Line, PastInstance>,
     /// The instance that counts for each key, within each scope.

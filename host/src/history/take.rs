@@ -95,6 +95,11 @@ impl History {
             Entry::ChildRule(ChildRule { instance, rule }) => {
                 self.isolation_mut(instance)?.child_rules.push(rule)
             }
+            Entry::Dispatched(dispatched) => {
+                self.stored_as = Some(dispatched.run);
+                self.dispatches.insert(dispatched.id, *dispatched);
+            }
+            Entry::Collected { dispatch } => _ = self.dispatches.swap_remove(&dispatch),
             Entry::Recheck { instance } => self.isolation_mut(instance)?.rechecks.push(line),
             Entry::Landing(landing) => _ = self.open_landings.insert(line, *landing),
             Entry::Landed { landing } => self.take_landed(line, landing)?,

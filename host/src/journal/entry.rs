@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Dispatched;
 use super::{Changes, Flags, LandedFiles, Stored, Update};
 use crate::backend::{Description, Usage};
 use crate::digest::Digest;
@@ -80,6 +81,12 @@ pub enum Entry {
         changes: Box<Changes>,
     },
     ChildRule(ChildRule),
+    /// A request is about to go to a worker.
+    Dispatched(Box<Dispatched>),
+    /// What came of that dispatch is in the lines before. Nothing more of it counts.
+    Collected {
+        dispatch: Digest,
+    },
     /// A validator runs again on merged changes. This line owns its effects.
     Recheck {
         instance: Line,

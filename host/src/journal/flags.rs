@@ -32,6 +32,9 @@ pub struct Flags {
     /// The new branch that gets the run's work, in place of the checkout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// Whether `runs_on` only isolates a task.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub local: bool,
     /// For `validate`, whose verdict no skill or policy of the project may sway.
     #[serde(skip)]
     pub only_own_validators: bool,
@@ -68,6 +71,7 @@ impl Flags {
             redo: new.redo,
             reuse: new.reuse.or(self.reuse),
             branch: self.branch,
+            local: new.local || self.local,
             only_own_validators: false,
             authority: Authority {
                 allow: joined(self.authority.allow, new.authority.allow),

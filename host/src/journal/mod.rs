@@ -4,6 +4,7 @@
 //! the line before. So a changed, lost or moved line is found, as well as a torn one.
 
 mod changes;
+mod dispatch;
 mod entry;
 mod flags;
 mod harm;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use changes::{Changes, Difference, LandedFiles, Snapshot, Update};
+pub use dispatch::Dispatched;
 pub use entry::*;
 pub use flags::{Authority, Flags};
 pub use harm::Harm;

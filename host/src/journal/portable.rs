@@ -24,6 +24,8 @@ use parking_lot::Mutex;
 const MIN_SECRET_BYTES: usize = 6;
 const SECRET: &str = "secret ";
 const PROJECT_ROOT: &str = "project_root";
+/// Where a worker keeps the plugins that it was sent. At home they lie in the project.
+const PLUGINS: &str = "plugins";
 const IN_JSON: &str = " in JSON";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +53,12 @@ struct Hidden {
     marker: String,
     value: String,
     secrecy: Secrecy,
+}
+
+impl Hidden {
+    fn replacement<'a>(&'a self, name: &'a str) -> Replacement<'a> {
+        Replacement { value: &self.value, name, is_path: self.secrecy == Secrecy::Path }
+    }
 }
 
 /// Where the secrets that markers name are looked up.
@@ -99,6 +107,17 @@ impl Portable {
         let root = root.to_string_lossy().into_owned();
         self.add(PROJECT_ROOT.to_owned(), &root, Secrecy::Path);
         Self { hidden: Arc::clone(&self.hidden), sources: self.sources.clone(), root }
+    }
+
+    #[must_use]
+    pub fn with_plugins_in(self, folder: &Path) -> Self {
+        self.add(PLUGINS.to_owned(), &folder.to_string_lossy(), Secrecy::Path);
+        self
+    }
+
+    /// Gives `value` the paths of `other` in place of its own.
+    pub fn translate(&self, value: Value, other: &Self) -> Value {
+        other.decode(self.encode_paths(value))
     }
 
     /// From now on `value` is recorded as `name`, also where a plugin has put it in JSON.
@@ -175,6 +194,24 @@ impl Portable {
         self.encode_where(value, |_| true)
     }
 
+    /// For another machine. A secret is only named, so that it stands for the value there.
+    pub fn export(&self, mut value: Value) -> Value {
+        let hidden = self.hidden();
+        let replacements = Vec::from_iter(hidden.iter().map(|it| it.replacement(&it.name)));
+        marker::rewrite(&mut value, &mut |text| marker::insert(text, &replacements));
+        value
+    }
+
+    /// Fills in what another machine has [exported](Self::export), or names a secret that is not here.
+    pub fn import(&self, mut value: Value) -> Result<Value, String> {
+        let mut lacking = None;
+        let mut value_of = |name: &str| {
+            self.named(name).unwrap_or_else(|| lacking.insert(source_of(name).to_owned()).clone())
+        };
+        marker::rewrite(&mut value, &mut |text| marker::expand(text, &mut value_of));
+        lacking.map_or(Ok(value), Err)
+    }
+
     /// Tells equal values from others, wherever the project lies. Secret files play no part,
     /// since which of them are known depends on what has been read.
     pub fn fingerprint(&self, value: Value) -> String {
@@ -188,12 +225,8 @@ impl Portable {
 
     fn encode_where(&self, mut value: Value, applies: fn(Secrecy) -> bool) -> Value {
         let hidden = self.hidden();
-        let replacements = hidden.iter().filter(|it| applies(it.secrecy)).map(|it| Replacement {
-            value: &it.value,
-            name: &it.marker,
-            is_path: it.secrecy == Secrecy::Path,
-        });
-        let replacements: Vec<_> = replacements.collect();
+        let applying = hidden.iter().filter(|it| applies(it.secrecy));
+        let replacements = Vec::from_iter(applying.map(|it| it.replacement(&it.marker)));
         marker::rewrite(&mut value, &mut |text| marker::insert(text, &replacements));
         value
     }
@@ -234,7 +267,7 @@ impl Portable {
         }
         let hidden = self.hidden();
         let found = hidden.iter().find(|it| it.name == name && it.secrecy != Secrecy::Key);
-        found.map(|it| it.value.clone())
+        found.map(|it| it.value.clone()).or_else(|| (name == PLUGINS).then(|| self.root.clone()))
     }
 
     /// The secret that passes `check`, even if this launch has not come across it yet.

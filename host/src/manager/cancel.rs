@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::remote;
 use crate::history::History;
+use crate::project::Machine;
 use crate::tree;
 use crate::workspace::{self, JOURNAL};
 
@@ -15,7 +17,7 @@ const GRACE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Returns when the run and all of its processes are gone, with whether it was running.
-pub async fn cancel(path: &Path) -> anyhow::Result<bool> {
+pub async fn cancel(machine: &Machine, path: &Path) -> anyhow::Result<bool> {
     History::expect_at(path)?;
     let path = path.canonicalize()?;
     let (start, mut signalled) = (Instant::now(), None);
@@ -45,7 +47,7 @@ pub async fn cancel(path: &Path) -> anyhow::Result<bool> {
     }
     workspace::ask_to_cancel(&path, false);
     tree::end_stray_processes(&path).await;
-    Ok(was_running)
+    Ok(remote::cancel_dispatches(machine, &path).await? > 0 || was_running)
 }
 
 /// The process that the journal names, unless that id has since gone to another.

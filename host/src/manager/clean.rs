@@ -7,7 +7,9 @@ use std::{fmt, fs};
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
+use super::remote;
 use crate::paths;
+use crate::project::Machine;
 use crate::view::{self, Run, RunState};
 use crate::workspace::Workspace;
 
@@ -45,20 +47,26 @@ pub fn old_runs(project: &Path, choice: &Choice) -> Vec<OldRun> {
             Some(RunState::Running) => Some(Spared::Running),
             _ => reason_to_spare(&run.workspace),
         };
-        let verdict = spared.map_or_else(|| Ok(size_of(&run.workspace)), Err);
+        let verdict = spared.map_or_else(|| Ok(paths::size_of(&run.workspace)), Err);
         OldRun { workspace: run.workspace, verdict }
     };
     view::list(project).into_iter().skip(choice.keep).filter(is_old).map(judge).collect()
 }
 
 /// Looks at the run once more under its lock, since it may have been resumed meanwhile.
-pub fn remove(workspace: &Path) -> anyhow::Result<()> {
+/// Gives how many bytes it had in its workers' store.
+pub async fn remove(machine: &Machine, workspace: &Path) -> anyhow::Result<u64> {
     let _lock = Workspace::open(workspace)?;
     ensure!(reason_to_spare(workspace).is_none(), "{} has changed meanwhile", workspace.display());
+    let stored = remote::remove_objects(machine, workspace).await;
+    let stored = stored.with_context(|| {
+        format!("{} stays, since its objects cannot be removed", workspace.display())
+    })?;
     paths::remove_folder(workspace);
     fs::remove_dir_all(workspace)
         .or_else(|error| if paths::is_missing(&error) { Ok(()) } else { Err(error) })
-        .with_context(|| format!("cannot remove all of {}", workspace.display()))
+        .with_context(|| format!("cannot remove all of {}", workspace.display()))?;
+    Ok(stored)
 }
 
 fn reason_to_spare(workspace: &Path) -> Option<Spared> {
@@ -69,15 +77,6 @@ fn reason_to_spare(workspace: &Path) -> Option<Spared> {
         RunState::Paused => Some(Spared::Paused),
         _ => run.holds_unlanded_changes().then_some(Spared::HoldsChanges),
     }
-}
-
-fn size_of(workspace: &Path) -> u64 {
-    let entries = walkdir::WalkDir::new(workspace).into_iter().flatten();
-    entries
-        .filter_map(|entry| entry.metadata().ok())
-        .filter(|it| it.is_file())
-        .map(|it| it.len())
-        .sum()
 }
 
 impl fmt::Display for Spared {

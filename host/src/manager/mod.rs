@@ -8,6 +8,7 @@ mod earlier;
 mod forecast;
 mod import;
 mod order;
+mod remote;
 #[cfg(test)]
 mod tests;
 
@@ -89,7 +90,7 @@ impl<O: Observer + 'static> Manager<O> {
     pub async fn cancel(&self, workspace: &Path) -> anyhow::Result<()> {
         match self.running(workspace) {
             Some(control) => control.stop().await,
-            None => _ = cancel(workspace).await?,
+            None => _ = cancel(&self.machine, workspace).await?,
         }
         Ok(())
     }

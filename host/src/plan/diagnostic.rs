@@ -46,6 +46,7 @@ pub enum Code {
     MissingGrant,
     MissingTier,
     MissingServer,
+    MissingWorkers,
     UntrustedConfig,
     ExecutionModeGateCannotPrompt,
     TaskLeftOut,
@@ -71,6 +72,7 @@ impl Code {
                 | Self::MissingGrant
                 | Self::MissingTier
                 | Self::MissingServer
+                | Self::MissingWorkers
                 | Self::ExecutionModeGateCannotPrompt
         )
     }

@@ -46,7 +46,7 @@ pub use problem::Problem;
 pub use refs::{Operand, Path, Ref, Root};
 pub use schema::json_schema;
 pub use shape::kind_of;
-pub use spec::{Mode, Reuse, is_optional_task_field};
+pub use spec::{Mode, Reuse, is_optional_task_field, label};
 pub use template::{Part, Template, literal};
 
 use crate::config::Isolation;
@@ -165,6 +165,8 @@ pub struct Task {
     /// The entries of `allow` that hold refs, by their positions.
     pub allow_refs: Vec<(usize, Template)>,
     pub is_isolated: bool,
+    /// The label of its workers.
+    pub runs_on: Option<String>,
     /// The keys of `outputs`.
     pub outputs: Option<Vec<String>>,
 }

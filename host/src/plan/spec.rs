@@ -87,6 +87,8 @@ pub struct DefaultsSpec {
     pub timeout: Option<Period>,
     /// The policy for failures that no validation rule covers. Default `retry`.
     pub on_fail: Option<PolicySpec>,
+    /// The label of the workers that run each instance. It isolates the task.
+    pub runs_on: Option<String>,
     /// Whether each instance works in a private copy of the project.
     pub isolate: Option<bool>,
     /// How often an instance that crashes is run again. Default 1 in version 1, else 0.
@@ -168,6 +170,8 @@ pub struct TaskSpec {
     pub allow: Option<Vec<String>>,
     /// Each instance works in a private copy, and its changes land only once they have passed.
     pub isolate: Option<bool>,
+    /// The label of the workers that run each instance. It isolates the task.
+    pub runs_on: Option<String>,
 }
 
 /// Whether `key: value` could stand in a task, beside the fields that say what it does.
@@ -289,4 +293,13 @@ impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// The label of some workers. Letter case plays no part.
+pub fn label(text: &str) -> Result<String, String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if (1..=64).contains(&text.len()) && text.chars().all(is_plain) {
+        return Ok(text.to_ascii_lowercase());
+    }
+    Err(format!("`{text}` is no label; use up to 64 letters, digits, `-`, `_` and `.`"))
 }

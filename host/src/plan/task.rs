@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::links::{self, Links};
 use super::list::{File, Handed, OwnFields, Reader};
 use super::names::Link;
+use super::spec::label;
 use super::spec::{Reuse, RuleSpec, TaskSpec, WORK_FIELDS};
 use super::{Code, Condition, Diagnostics, Named, Names, Ref, Task, Template, Version};
 use super::{command, kind_of};
@@ -92,6 +93,24 @@ impl<'a, 'r> Builder<'a, 'r> {
         builder
     }
 
+    /// `isolate: false` keeps a task from the default label.
+    fn runs_on(&mut self, spec: &mut TaskSpec, place: &Place) -> Option<String> {
+        let (text, place) = match (spec.runs_on.take(), spec.isolate) {
+            (Some(_), Some(false)) => {
+                let message =
+                    "a task with `runs_on` is isolated, so it cannot have `isolate: false`";
+                self.reader.out.error(Code::SchemaViolation, &place.key("isolate"), message);
+                return None;
+            }
+            (Some(own), _) => (own, place.key("runs_on")),
+            (None, Some(false)) => return None,
+            (None, _) => (self.file.defaults.runs_on.clone()?, self.default("runs_on")),
+        };
+        label(&text)
+            .map_err(|why| _ = self.reader.out.error(Code::SchemaViolation, &place, why))
+            .ok()
+    }
+
     /// Also gives its links, some of which may leave its group.
     pub fn task(&mut self, mut written: Written) -> (Task, Links) {
         let (defaults, version) = (&self.file.defaults, self.file.version);
@@ -119,6 +138,7 @@ impl<'a, 'r> Builder<'a, 'r> {
         };
         let (allow, allow_refs) = allow.map(|(list, place)| self.allow(list, &place)).unzip();
         let (skill, inputs) = self.skill(&mut spec, &place);
+        let runs_on = self.runs_on(&mut spec, &place);
         let own_links = Links {
             depends_on: self.named(spec.depends_on.as_deref(), &place, "depends_on"),
             after: self.named(spec.after.as_deref(), &place, "after"),
@@ -168,7 +188,8 @@ impl<'a, 'r> Builder<'a, 'r> {
             reuse: handed.reuse.map(|(reuse, _)| reuse),
             allow,
             allow_refs: allow_refs.unwrap_or_default(),
-            is_isolated: spec.isolate.or(defaults.isolate).unwrap_or(false),
+            is_isolated: runs_on.is_some() || spec.isolate.or(defaults.isolate).unwrap_or(false),
+            runs_on,
             outputs: spec.outputs.map(|outputs| outputs.into_iter().map(|(key, _)| key).collect()),
             place,
         };

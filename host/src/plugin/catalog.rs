@@ -291,6 +291,13 @@ impl Catalog {
         self.offers.iter().map(|((role, name), offers)| (*role, name.as_str(), offers.as_slice()))
     }
 
+    /// Those that serve a name and are not built in, in the order in which they were found.
+    pub fn own_packages(&self) -> Vec<&Package> {
+        let in_use = self.offers.values().filter_map(|offers| offers.first());
+        let own = in_use.filter(|offer| !offer.is_built_in()).map(|it| (it.rank, &*it.package));
+        std::collections::BTreeMap::from_iter(own).into_values().collect()
+    }
+
     /// The folder or file of each plugin on disk, and its component.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.offers.values().flatten().flat_map(|Offer { package, .. }| {

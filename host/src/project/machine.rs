@@ -103,8 +103,18 @@ impl Machine {
 
     /// For the record of a run. It hides the granted variables before any plugin has read one.
     pub fn portable(&self, root: &Path, workspace: &Path, allow: &[Grant]) -> Portable {
-        let portable =
-            Portable::with_secrets(root, workspace, self.environment.clone(), self.salt());
+        self.portable_with(self.salt(), root, workspace, allow)
+    }
+
+    /// All that share a `salt` can put back each other's secrets, where they have the same.
+    pub fn portable_with(
+        &self,
+        salt: Vec<u8>,
+        root: &Path,
+        workspace: &Path,
+        allow: &[Grant],
+    ) -> Portable {
+        let portable = Portable::with_secrets(root, workspace, self.environment.clone(), salt);
         for grant in allow {
             if let Grant::Env(name) = grant
                 && let Some(value) = self.environment.get(name)

@@ -3,6 +3,7 @@
 mod machine;
 pub mod own_runs;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use crate::capability::Host;
 use crate::config::{self, Config, Trust};
 use crate::event::Observer;
 use crate::grant::{self, Grants};
+use crate::journal::Portable;
 use crate::journal::{Authority, Secrecy};
 use crate::paths;
 use crate::plugin::{self, Plugin, Role};
@@ -25,7 +27,7 @@ use crate::tree::{self, Tree};
 use crate::workspace::Workspace;
 
 /// Holds a project's replacement prompts and added plugins.
-const OWN_FOLDER: &str = ".planbox";
+pub const OWN_FOLDER: &str = ".planbox";
 
 pub struct Project {
     pub root: PathBuf,
@@ -38,6 +40,8 @@ pub struct Project {
     /// What no plugin may touch.
     pub private: Vec<PathBuf>,
     pub scope: Arc<grant::Project>,
+    /// Whether `runs_on` only isolates a task, as with `--local`.
+    pub is_local: bool,
 }
 
 impl Project {
@@ -110,25 +114,21 @@ impl Project {
             config,
             plugins: plugins.into(),
             skill_folders,
+            is_local: false,
         })
     }
 
     /// For attempts that work in the project itself.
     pub fn host(&self, machine: &Machine, workspace: &Arc<Workspace>) -> Host {
         let portable = machine.portable(&self.root, workspace.path(), &self.config.allow);
-        for (name, key) in self.models.key_variables() {
-            portable.hide(name, key, Secrecy::Key);
-        }
-        for name in self.config.mcp.values().flat_map(McpServer::variables) {
-            let value = machine.environment.get(name).map_or("", |value| value.trim());
-            portable.hide(name, value, Secrecy::Key);
-        }
+        hide_keys(&portable, &self.config, &self.models, &machine.environment);
         let settings = tree::Settings {
             root: self.root.clone(),
             workspace: workspace.path().to_owned(),
             cache: machine.user.cache.clone(),
             environment: machine.environment.clone(),
             isolation: self.config.isolation.clone(),
+            lacks_secrets: false,
         };
         Host {
             tree: Tree::in_place(Arc::clone(&self.scope), settings, self.config.allow.clone()),
@@ -137,6 +137,7 @@ impl Project {
             private: self.private.clone(),
             environment: machine.environment.clone(),
             portable: portable.into(),
+            shown_to_models: None,
             models: Arc::clone(&self.models),
             mcp: self.config.mcp.clone().into(),
             http: Default::default(),
@@ -168,4 +169,21 @@ impl Project {
         );
         Ok(())
     }
+}
+
+/// Those of the tiers, the MCP servers and `[workers]`.
+pub fn hide_keys(
+    portable: &Portable,
+    config: &Config,
+    models: &Models,
+    environment: &BTreeMap<String, String>,
+) {
+    for (name, key) in models.key_variables() {
+        portable.hide(name, key, Secrecy::Key);
+    }
+    let hide = |name: &str| {
+        portable.hide(name, environment.get(name).map_or("", |it| it.trim()), Secrecy::Key)
+    };
+    config.mcp.values().flat_map(McpServer::variables).for_each(|name| hide(name));
+    config.workers.iter().flat_map(|workers| workers.key_variables()).for_each(hide);
 }

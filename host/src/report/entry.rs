@@ -71,6 +71,8 @@ struct AttemptEntry<'a> {
     tier: &'a str,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     answered_by: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    workers: &'a [String],
     duration_ms: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<FailureKind>,
@@ -120,6 +122,7 @@ impl<'a> Entry<'a> {
         let attempt_entry = |attempt: &'a Attempt| AttemptEntry {
             tier: &attempt.tier,
             answered_by: &attempt.notes.models,
+            workers: &attempt.notes.workers,
             duration_ms: attempt.duration_ms,
             failure: attempt.failure,
             errors: &attempt.errors,

@@ -154,6 +154,9 @@ pub struct Notes {
     /// Those that answered, as their back ends name them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<String>,
+    /// The names of the workers that it ran on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<String>,
     /// The `status` and `tasks` of each child plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<Value>,
@@ -179,6 +182,7 @@ impl Notes {
         add_new(&mut self.concerns, other.concerns);
         add_new(&mut self.denials, other.denials);
         add_new(&mut self.models, other.models);
+        add_new(&mut self.workers, other.workers);
         self.children.extend(other.children);
     }
 }

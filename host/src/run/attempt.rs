@@ -7,6 +7,7 @@ use super::job::Job;
 use super::port::RunPort;
 use super::prepare::Prepared;
 use super::results::Results;
+use super::workers;
 use crate::attempt::{First, Item, Judged, Produced, Request, Response, Rule};
 use crate::capability::{Context, Recording, Trace};
 use crate::digest::Digest;
@@ -115,7 +116,10 @@ impl<'a> OpenAttempt<'a> {
             trace: std::mem::take(&mut self.trace),
         };
         let workplace = self.job.workplace();
-        let response = self.job.write(workplace.executor.execute(request, self.port.clone())).await;
+        let response = self
+            .job
+            .write(workers::execute(self.job, &workplace, request, Arc::clone(&self.port)))
+            .await;
         let Response { items, judged, stop, notes, log, trace } = response;
         self.trace = trace;
         self.keep(notes, &log);

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::attempt::OpenAttempt;
 use super::port::RunPort;
+use super::workers;
 use crate::attempt::{First, Item, Produced, Request, Rule};
 use crate::capability::Trace;
 use crate::digest::Digest;
@@ -117,7 +118,7 @@ async fn capture(
         recording,
         trace: Trace { is_live: false, ..open.trace.clone() },
     };
-    let mut response = workplace.executor.execute(request, port).await;
+    let mut response = workers::execute(open.job, &workplace, request, port).await;
     open.trace = Trace { is_live: open.trace.is_live, ..response.trace };
     open.keep(response.notes, &response.log);
     match (response.stop, response.items.pop()) {

@@ -23,6 +23,14 @@ struct Ledger {
     dearest_program: Option<Usage>,
 }
 
+impl Ledger {
+    fn hold(&mut self, usage: Usage) -> u64 {
+        self.reservations += 1;
+        self.held.push((self.reservations, usage));
+        self.reservations
+    }
+}
+
 impl Budget {
     pub fn new(tokens: Option<u64>, usd: Option<f64>, spent: Usage) -> Self {
         Self {
@@ -54,9 +62,10 @@ impl Budget {
         let mut ledger = self.ledger.lock();
         let unspent = self.limit.less(&ledger.spent);
         let left = ledger.held.iter().fold(unspent, |left, (_, held)| left.less(held));
-        let is_unlimited = self.limit == Left { tokens: None, usd: None };
-        let wanted = at_most.or(ledger.dearest_program).or(is_unlimited.then(Usage::default));
-        let granted = wanted.filter(|wanted| covers(left, wanted) && !left.is_spent());
+
+        let wanted =
+            at_most.or(ledger.dearest_program).or((!self.is_limited()).then(Usage::default));
+        let granted = wanted.filter(|wanted| left.covers(wanted) && !left.is_spent());
         if granted.is_none() && !ledger.held.is_empty() {
             return None;
         }
@@ -65,10 +74,28 @@ impl Budget {
             cost_usd: left.usd,
             ..Usage::default()
         };
-        ledger.reservations += 1;
-        let id = ledger.reservations;
-        ledger.held.push((id, granted.unwrap_or(all)));
+        let id = ledger.hold(granted.unwrap_or(all));
         Some(Reserved { id, left, is_short: granted.is_none(), spent: ledger.spent })
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.limit != Left { tokens: None, usd: None }
+    }
+
+    /// Holds what an earlier launch has given to a worker, whether or not there is room.
+    pub fn hold(&self, share: Usage) -> u64 {
+        self.ledger.lock().hold(share)
+    }
+
+    /// What a reservation holds.
+    pub fn held(&self, reservation: u64) -> Usage {
+        self.ledger
+            .lock()
+            .held
+            .iter()
+            .filter(|(id, _)| *id == reservation)
+            .map(|(_, held)| *held)
+            .sum()
     }
 
     /// Frees a reservation, and gives what has been spent in all.
@@ -85,9 +112,4 @@ impl Budget {
         self.released.notify_waiters();
         ledger.spent
     }
-}
-
-fn covers(left: Left, usage: &Usage) -> bool {
-    left.tokens.is_none_or(|tokens| usage.total_tokens() <= tokens)
-        && left.usd.is_none_or(|usd| usage.cost_usd.unwrap_or(0.0) <= usd)
 }

@@ -32,8 +32,12 @@ pub async fn run(
         return Err(Problem::limit(what, "child_depth").into());
     }
     let workplace = job.workplace();
-    let inheritance =
-        Inheritance { grants: workplace.host.tree.grants(permissions), tier, has_instructions };
+    let inheritance = Inheritance {
+        grants: workplace.host.tree.grants(permissions),
+        tier,
+        has_instructions,
+        label: job.label().cloned(),
+    };
     let checked = check::children::to_run(&plan, &run.project, &inheritance, run.is_replay()).await;
     let (plan, plugins) = checked.map_err(|refused| refusal(refused, notes))?;
     if workplace.host.tree.copy().is_none() {

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::instance::LiveInstance;
 use super::job::Job;
 use super::prepare::prepare_again;
 use super::recheck::{self, Rechecks};
 use super::resolve::Unresolved;
+use super::workplace::Remote;
 use super::workplace::{Owner, Workplace};
 use crate::attempt::{Output, Worker};
 use crate::digest::Digest;
@@ -37,6 +39,8 @@ pub struct Isolation {
     given_baselines: Option<Vec<Option<String>>>,
     conflict: Option<Box<Conflict>>,
     turn: Option<Box<Turn>>,
+    /// Among the instances that are with workers.
+    place: Option<OwnedSemaphorePermit>,
 }
 
 /// Makes sure that the instance has a copy, and a new one if it is to be `fresh`. Gives why not.
@@ -47,6 +51,13 @@ pub async fn enter(live: &mut LiveInstance<'_>, fresh: bool) -> Result<Result<()
         return Ok(Ok(()));
     }
     release(job);
+    let is_outermost = job.task().runs_on.is_some() && job.plan.workplace().remote.is_none();
+    if let Some(fleet) =
+        job.run().fleet.as_ref().filter(|_| is_outermost && live.isolation.place.is_none())
+    {
+        let place = record.halt.unless_paused(Arc::clone(&fleet.places).acquire_owned());
+        live.isolation.place = job.wait_for(place).await?.ok();
+    }
     if let Some(conflict) = live.isolation.conflict.take() {
         live.isolation.turn = None;
         let turn = job.wait_for(record.halt.unless_paused(target.turns.take(*conflict))).await?;
@@ -79,7 +90,7 @@ pub async fn make_copy(job: &Job) -> Result<Result<Tree, String>, Stop> {
     let copy = host.tree.with(Place::copy).await;
     drop(pass);
     let tree = async {
-        let tree = host.tree.in_copy(copy?);
+        let tree = tree_of(job, copy?);
         tree.set_up().await.map(|()| tree)
     };
     let tree = tokio::select! {
@@ -93,6 +104,11 @@ pub async fn make_copy(job: &Job) -> Result<Result<Tree, String>, Stop> {
             tree::unless_disk_full(&error)?
         ))),
     }
+}
+
+fn tree_of(job: &Job, copy: PrivateCopy) -> Tree {
+    let tree = job.plan.workplace().host.tree.in_copy(copy);
+    if job.label().is_some() { tree.without_setup() } else { tree }
 }
 
 /// From now on the instance works in `tree`, whose owner is `copy`.
@@ -109,7 +125,9 @@ pub async fn move_in(
     let host = Arc::new(outer.in_tree(tree));
     let executor =
         (run.route)(Worker { host: Arc::clone(&host), plugins: Arc::clone(&run.project.plugins) });
-    *job.copy.lock() = Some(Workplace { host, executor, target, owner: Some(owner) }.into());
+    let remote = job.label().map(|label| Remote { label: label.clone(), turn: Default::default() });
+    *job.copy.lock() =
+        Some(Workplace { host, executor, target, owner: Some(owner), remote }.into());
     live.isolation.changes = None;
 
     let rules = &mut live.prepared.rules;
@@ -159,7 +177,7 @@ pub async fn take_over(
         has_kept_changes: live.isolation.kept.is_some(),
         child_rules: recheck::recorded_child_rules(job, history, past)?.into(),
     };
-    let moved = move_in(live, outer.in_copy(kept), copy, owner).await?;
+    let moved = move_in(live, tree_of(job, kept), copy, owner).await?;
     live.results.ended.report.changes =
         live.isolation.kept.as_ref().map(|it| it.summary.clone().into());
     Ok(moved)

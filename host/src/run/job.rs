@@ -85,6 +85,12 @@ impl Job {
         self.task().is_isolated && self.run().mode == Mode::Live
     }
 
+    /// Of the workers that its copy is for: its own, or else that of the copy around it.
+    pub fn label(&self) -> Option<&String> {
+        let around = self.plan.workplace().remote.as_ref().map(|remote| &remote.label);
+        self.task().runs_on.as_ref().or(around).filter(|_| !self.run().project.is_local)
+    }
+
     pub fn workplace(&self) -> Arc<Workplace> {
         self.copy.lock().clone().unwrap_or_else(|| Arc::clone(self.plan.workplace()))
     }

@@ -11,6 +11,7 @@ use super::branch::{self, OnBranch};
 use super::budget::Budget;
 use super::conclusion::{Conclusion, Heading, Values, conclude};
 use super::driver::drive;
+use super::fleet::Fleet;
 use super::resolve::Unresolved;
 use super::running_plan::{Finished, RunningPlan};
 use super::slots::Slots;
@@ -79,7 +80,7 @@ impl<'a> Launch<'a> {
     }
 
     pub async fn run(self, checked: Checked) -> anyhow::Result<Conclusion> {
-        let Checked { plan, text, file, project, plugins, problems, reused, .. } = checked;
+        let Checked { plan, text, file, project, plugins, problems, reused, needs } = checked;
         let Self { machine, mut flags, workspace, intent, observer, halt, route } = self;
         flags.reuse = reused.as_ref().map(|reused| reused.path.clone());
         // The workspaces of the other intents are thrown away.
@@ -92,11 +93,25 @@ impl<'a> Launch<'a> {
         };
         let (workspace, work_tree) = (Arc::new(workspace), WorkTree::of(machine, &project));
         let (mut host, mut on_branch) = (project.host(machine, &workspace), None);
+        let workers =
+            project.config.workers.as_ref().filter(|_| is_kept && !needs.labels.is_empty());
+        let on_workers = workers.map_or(0, |it| flags.jobs.unwrap_or(it.jobs).get());
+        let told = (Arc::clone(&halt), Arc::clone(&observer));
+        let fleet = workers.map(|it| Fleet::new(it, machine, on_workers, history.as_ref(), told));
         if let Some(plugins) = plugins.as_ref().filter(|_| is_kept) {
             let tasks = plan.tasks.iter().zip(plugins).filter(|(task, _)| flags.selects(&task.id));
-            let claimed =
+            let claimed = async {
+                // A resume or a reuse may need no worker, and finds out when it does.
+                if let Some(fleet) = fleet
+                    .as_ref()
+                    .filter(|_| history.is_none() && reused.is_none() && flags.only.is_empty())
+                {
+                    fleet.check(&needs.labels).await?;
+                }
                 claim(&host.tree, &work_tree, &project, &flags, tasks.collect(), history.as_ref())
-                    .await;
+                    .await
+            };
+            let claimed = claimed.await;
             if claimed.is_err() && history.is_none() {
                 host.tree.remove_copies(false).await;
                 workspace.discard();
@@ -132,6 +147,7 @@ impl<'a> Launch<'a> {
             ),
             host,
             owner: None,
+            remote: None,
         };
         let launched_at = Timestamp::now();
         let answers_from_others = is_kept.then(|| Answers {
@@ -149,8 +165,10 @@ impl<'a> Launch<'a> {
             budget: Budget::new(flags.budget_tokens, flags.budget_usd, spent),
             slots: Slots::new(
                 flags.jobs.map_or(project.config.jobs, usize::from),
+                on_workers,
                 project.config.limits.child_depth,
             ),
+            fleet,
             claims: Claims::new(history.is_some()),
             gathered: Gathered::default(),
             is_imported: file.as_deref().is_some_and(check::is_markdown),
@@ -271,6 +289,14 @@ async fn run_plan(
     Activity::remove(&record.workspace);
     let mut finished = finished?;
     let outputs = outputs(&running, &mut finished).await;
+    // After any other pause, a resume may still want them.
+    if let Some(fleet) = run
+        .fleet
+        .as_ref()
+        .filter(|_| finished.status != PlanStatus::Paused || record.halt.is_interrupted())
+    {
+        fleet.cancel_left_open().await;
+    }
     run.workplace.target.idle().await;
     run.workplace.host.tree.close().await;
     if let Some(what) = record.halt.bug() {

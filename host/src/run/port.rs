@@ -32,7 +32,7 @@ pub struct RunPort {
     job: Arc<Job>,
     context: Arc<Context>,
     /// An `attempt` line, an `instance` line for a baseline, or 0 for a helper.
-    owner: Line,
+    pub owner: Line,
     /// The `began` line of each effect that has one.
     began: Mutex<HashMap<EffectId, Line>>,
     may_have_changed_things: AtomicBool,
@@ -58,6 +58,38 @@ impl RunPort {
 
     pub fn may_have_changed_things(&self) -> bool {
         self.may_have_changed_things.load(Ordering::Relaxed)
+    }
+
+    /// `time` is when the step was taken, which on a worker is earlier.
+    pub fn record_at(&self, time: SystemTime, effect: EffectId, step: Step) -> Result<(), Stop> {
+        let (run, at) = (self.job.run(), self.position(&effect)?);
+        let (record, blobs) = (&run.record, &run.record.journal.blobs);
+        if let Some(tracer) = &run.tracer {
+            let place = (&*self.context.instance, &effect, time);
+            match &step {
+                Step::Begins { asked, json, .. } => tracer.effect_begins(place, asked, json),
+                Step::Ended { result: Some((_, json)), notes, .. } => {
+                    tracer.effect_ended(place, json, notes)
+                }
+                _ => {}
+            }
+        }
+        let entry = match step {
+            Step::Clock(readings) => Entry::Clock { at, readings },
+            Step::Superseded => Entry::Superseded(at),
+            Step::Begins { asked, json, is_continued } => {
+                record.or_pause(blobs.keep((asked.request.clone(), json)))?;
+                return self.begin(effect, Request { at, asked }, is_continued);
+            }
+            Step::Ended { asked, result, notes } => {
+                let result = result.map(|it| record.or_pause(blobs.keep(it))).transpose()?;
+                let began = self.began.lock().get(&effect).copied();
+                let effect = Effect { request: Request { at, asked }, began, result, notes };
+                run.gathered.used_files.note(record, blobs, &effect)?;
+                Entry::Effect(effect)
+            }
+        };
+        record.append(&entry).map(drop)
     }
 
     fn scope_of(&self, effect: &EffectId) -> Result<Line, Stop> {
@@ -97,34 +129,7 @@ impl Drop for RunPort {
 #[async_trait]
 impl Port for RunPort {
     fn record(&self, effect: EffectId, step: Step) -> Result<(), Stop> {
-        let (run, at) = (self.job.run(), self.position(&effect)?);
-        let (record, blobs) = (&run.record, &run.record.journal.blobs);
-        if let Some(tracer) = &run.tracer {
-            let place = (&*self.context.instance, &effect, SystemTime::now());
-            match &step {
-                Step::Begins { asked, json, .. } => tracer.effect_begins(place, asked, json),
-                Step::Ended { result: Some((_, json)), notes, .. } => {
-                    tracer.effect_ended(place, json, notes)
-                }
-                _ => {}
-            }
-        }
-        let entry = match step {
-            Step::Clock(readings) => Entry::Clock { at, readings },
-            Step::Superseded => Entry::Superseded(at),
-            Step::Begins { asked, json, is_continued } => {
-                record.or_pause(blobs.keep((asked.request.clone(), json)))?;
-                return self.begin(effect, Request { at, asked }, is_continued);
-            }
-            Step::Ended { asked, result, notes } => {
-                let result = result.map(|it| record.or_pause(blobs.keep(it))).transpose()?;
-                let began = self.began.lock().get(&effect).copied();
-                let effect = Effect { request: Request { at, asked }, began, result, notes };
-                run.gathered.used_files.note(record, blobs, &effect)?;
-                Entry::Effect(effect)
-            }
-        };
-        record.append(&entry).map(drop)
+        self.record_at(SystemTime::now(), effect, step)
     }
 
     async fn sync(&self) -> Result<(), Stop> {

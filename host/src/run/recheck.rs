@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::job::Job;
 use super::port::RunPort;
 use super::prepare::Prepared;
+use super::workers;
 use super::workplace::Workplace;
 use crate::attempt::{First, Output, Request, Rule};
 use crate::capability::{Context, Trace};
@@ -83,6 +84,7 @@ impl Rechecks {
                 grants: prepared.narrow(skill).grants,
                 tier: context.tier.clone(),
                 has_instructions: false,
+                label: None,
             };
             job.plugins()
                 .skill
@@ -154,7 +156,8 @@ impl Recheck for Pending {
             recording,
             trace: Trace::default(),
         };
-        let response = self.job.with_slot(self.workplace.executor.execute(request, port)).await;
+        let response =
+            self.job.with_slot(workers::execute(&self.job, &self.workplace, request, port)).await;
         record.workspace.remove_scratch(&scratch);
         self.notes.lock().absorb(response.notes);
         response.stop.map_or(Ok(()), Err)?;

@@ -37,13 +37,15 @@ pub enum Priority {
 pub struct Slot(Option<Arc<Slots>>);
 
 impl Slots {
-    pub fn new(jobs: usize, max_depth: usize) -> Arc<Self> {
-        let jobs = jobs.min(Semaphore::MAX_PERMITS - MAX_WAITING);
+    /// `on_workers` more may have begun, which hold no slot while they are there.
+    pub fn new(jobs: usize, on_workers: usize, max_depth: usize) -> Arc<Self> {
+        let begun =
+            jobs.saturating_add(on_workers).saturating_add(MAX_WAITING).min(Semaphore::MAX_PERMITS);
         let depths = 0..=max_depth.min(u8::MAX.into());
         Arc::new(Self {
             jobs,
             queues: Mutex::new(Queues { free: jobs, ..Queues::default() }),
-            begun_at_depth: depths.map(|_| Arc::new(Semaphore::new(jobs + MAX_WAITING))).collect(),
+            begun_at_depth: depths.map(|_| Arc::new(Semaphore::new(begun))).collect(),
         })
     }
 

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::budget::Budget;
+use super::fleet::Fleet;
 use super::slots::Slots;
 use super::work_tree::WorkTree;
 use super::workplace::{Route, Workplace};
@@ -44,6 +45,8 @@ pub struct Run {
     /// What the journal held when a resume or a replay began.
     pub history: Option<History>,
     pub reused: Option<Reused>,
+    /// If the plan has tasks for workers.
+    pub fleet: Option<Fleet>,
     pub budget: Budget,
     pub slots: Arc<Slots>,
     pub claims: Claims,

@@ -22,6 +22,15 @@ pub struct Workplace {
     pub target: Arc<Target>,
     /// The isolated instance whose copy it is.
     pub owner: Option<Owner>,
+    /// If its requests go to workers, in place of `executor`.
+    pub remote: Option<Remote>,
+}
+
+/// Makes a copy one that only workers work in.
+pub struct Remote {
+    pub label: String,
+    /// One dispatch has the copy at a time, since each brings all of it back.
+    pub turn: tokio::sync::Mutex<()>,
 }
 
 pub struct Owner {

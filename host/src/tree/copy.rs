@@ -312,10 +312,22 @@ impl PrivateCopy {
     }
 
     fn reset_index(&self, work_tree: &Path, commit: Option<&ObjectId>) -> anyhow::Result<()> {
-        match commit {
-            Some(commit) => self.on_index(work_tree, &["read-tree", "--reset"]).arg(commit).run(),
-            None => self.on_index(work_tree, &["read-tree", "--empty"]).run(),
+        let Some(commit) = commit else {
+            return self.on_index(work_tree, &["read-tree", "--empty"]).run();
+        };
+        self.on_index(work_tree, &["read-tree", "--reset"]).arg(commit).run()?;
+        if !self.pool.settings.lacks_secrets {
+            return Ok(());
         }
+        // Otherwise git would take them for deleted, and a commit would delete them.
+        let mut absent = self.on_index(work_tree, &["ls-files", "-z"]).paths()?;
+        absent.retain(|path| crate::grant::is_secret(path));
+        if absent.is_empty() {
+            return Ok(());
+        }
+        self.on_index(work_tree, &["update-index", "-z", "--skip-worktree", "--stdin"])
+            .input_paths(absent)
+            .run()
     }
 
     /// If it `cleans`, files that planbox's index lacks are removed, and perhaps `ignored` ones.

@@ -20,6 +20,7 @@ mod project;
 mod repository;
 mod setup;
 mod store;
+pub mod transfer;
 mod write;
 
 use std::borrow::Cow;
@@ -50,6 +51,8 @@ pub struct Tree {
     run: Arc<Run>,
     /// `None` for the project itself.
     copy: Option<Arc<PrivateCopy>>,
+    /// Whether programs run here, and not in a worker's copy of it.
+    needs_setup: bool,
 }
 
 /// What the trees of one run share.
@@ -68,7 +71,7 @@ impl Tree {
     pub fn in_place(scope: Arc<grant::Project>, settings: Settings, given: Vec<Grant>) -> Self {
         let (supervisor, project) = (supervisor(&settings.workspace), Arc::clone(&scope));
         let run = Run { supervisor, project, settings, given, pool: OnceCell::new() };
-        Self { scope, run: run.into(), copy: None }
+        Self { scope, run: run.into(), copy: None, needs_setup: true }
     }
 
     #[must_use]
@@ -80,7 +83,18 @@ impl Tree {
         };
         let plugin_folders = project.plugin_folders.iter().map(moved).collect();
         let scope = grant::Project { root: moved(&project.root), plugin_folders };
-        Self { scope: scope.into(), run: Arc::clone(&self.run), copy: Some(copy.into()) }
+        Self {
+            scope: scope.into(),
+            run: Arc::clone(&self.run),
+            copy: Some(copy.into()),
+            needs_setup: true,
+        }
+    }
+
+    /// For a copy that only keeps what workers have done.
+    #[must_use]
+    pub fn without_setup(self) -> Self {
+        Self { needs_setup: false, ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -179,7 +193,7 @@ impl Tree {
 
     /// Runs `setup` in a copy, unless it has run for the files that are there now.
     pub async fn set_up(&self) -> anyhow::Result<()> {
-        match &self.copy {
+        match self.copy.as_ref().filter(|_| self.needs_setup) {
             Some(copy) => setup::run(copy, self.root(), &self.run.given, &self.processes()).await,
             None => Ok(()),
         }

@@ -72,10 +72,14 @@ impl Place {
             None => (repository::resolve(|it| repository.git(it), name)?, project.start()?),
         };
         let commit = commit.with_context(|| format!("`{name}` names no commit; make one first"))?;
-        self.copy_as(&Start { branch, ..project.start_at(&commit)? }, &now.snapshot.files)
+        let mut start = Start { branch, ..project.start_at(&commit)? };
+        if self.pool.settings.lacks_secrets {
+            start.snapshot.files = project.folder.store.without_secrets(&start.snapshot.files)?.0;
+        }
+        self.copy_as(&start, &now.snapshot.files)
     }
 
-    fn copy_as(&self, start: &Start, files: &ObjectId) -> anyhow::Result<PrivateCopy> {
+    pub(super) fn copy_as(&self, start: &Start, files: &ObjectId) -> anyhow::Result<PrivateCopy> {
         let shared = self.copy.as_ref().map(|copy| copy.shared()).unwrap_or_default();
         PrivateCopy::new(&self.pool, &Source { folder: self.folder(), files, shared }, start)
     }

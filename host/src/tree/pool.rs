@@ -39,6 +39,8 @@ pub struct Settings {
     pub cache: PrivateDir,
     pub environment: BTreeMap<String, String>,
     pub isolation: Isolation,
+    /// On a worker: commits name secret files whose content was not sent.
+    pub lacks_secrets: bool,
 }
 
 pub struct Pool {

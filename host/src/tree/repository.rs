@@ -75,6 +75,10 @@ impl Repository {
         self.git.at(&self.work_tree, arguments)
     }
 
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.settings.iter().rfind(|(_, found, _)| found == key).map(|(.., value)| value.as_str())
+    }
+
     pub fn objects(&self) -> PathBuf {
         self.common_dir.join("objects")
     }

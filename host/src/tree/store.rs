@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::entry::{self, Change, Entries, Entry};
 use super::git::{self, Git, Invocation};
+use crate::grant;
 use crate::ids::ObjectId;
 use crate::journal::Difference;
 
@@ -130,6 +131,18 @@ impl Store {
             git(&["update-index", "-z", "--index-info"]).input(entry::index_info(changes)).run()?;
         }
         git(&["write-tree", "--missing-ok"]).id()
+    }
+
+    /// The tree less its secret files, and their removals.
+    pub fn without_secrets(&self, tree: &ObjectId) -> anyhow::Result<(ObjectId, Vec<Change>)> {
+        let secrets =
+            self.entries(Some(tree))?.into_iter().filter(|(path, _)| grant::is_secret(path));
+        let removals =
+            Vec::from_iter(secrets.map(|(path, old)| Change { path, old: Some(old), new: None }));
+        Ok((
+            if removals.is_empty() { tree.clone() } else { self.changed(Some(tree), &removals)? },
+            removals,
+        ))
     }
 
     pub fn difference(&self, changes: &[Change]) -> anyhow::Result<Difference> {

@@ -40,6 +40,8 @@ pub struct AttemptView {
     /// The models that did, as their back ends name them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answered_by: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<String>,
     pub ended: bool,
     #[serde(flatten)]
     pub span: Span,
@@ -181,6 +183,7 @@ impl Instance<'_> {
             number,
             tier: past.started.tier.clone(),
             answered_by: report.notes.models,
+            workers: report.notes.workers,
             ended: ended.is_some(),
             span: match ended {
                 Some(_) => Span { start_ms, duration_ms: report.duration_ms },

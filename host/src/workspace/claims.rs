@@ -82,7 +82,7 @@ impl Claims {
         Ok(Ok(()))
     }
 
-    fn is_reserved(&self, artefact: &Path) -> bool {
+    pub fn is_reserved(&self, artefact: &Path) -> bool {
         let name = artefact.strip_prefix(ARTEFACTS).unwrap_or(artefact);
         let name = name.to_string_lossy().to_lowercase();
         let mut parts = name.split('/');

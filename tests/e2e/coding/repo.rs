@@ -79,12 +79,6 @@ impl Repo {
     }
 
     /// What a script prints. It must succeed.
-    #[track_caller]
-    pub fn sh(&self, script: &str) -> String {
-        let child = self.program("/bin/sh").args(["-ec", script]).spawn().unwrap();
-        self.wait(child).exits(0).stdout.trim_end().to_owned()
-    }
-
     pub fn commit_file(&self, path: &str, content: &str) {
         self.write(path, content);
         self.sh(&format!("git add {path} && git commit -qm Start"));

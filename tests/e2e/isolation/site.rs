@@ -80,12 +80,6 @@ impl Site {
         self
     }
 
-    #[track_caller]
-    pub fn sh(&self, script: &str) -> String {
-        let child = self.program("/bin/sh").args(["-ec", script]).spawn().unwrap();
-        self.wait(child).exits(0).stdout.trim_end().to_owned()
-    }
-
     pub fn status(&self) -> String {
         self.sh("git status --porcelain")
     }

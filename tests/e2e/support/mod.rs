@@ -175,6 +175,13 @@ impl Project {
         command
     }
 
+    /// What a script prints, which must succeed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let child = self.program("/bin/sh").args(["-ec", script]).spawn().unwrap();
+        self.wait(child).exits(0).stdout.trim_end().to_owned()
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_planbox"));
         command.args(args);

@@ -138,6 +138,7 @@ impl Sheet<'_> {
         let outcome = labelled(style, &outcome, &facts(tier, Some(attempt.span), &attempt.usage));
         let title = format!("{STRONG}attempt {}{STRONG:#} {outcome}", attempt.number);
         self.lines.extend([String::new(), title]);
+        attempt.workers.iter().for_each(|worker| self.block(1, FAINT, "worker", worker));
 
         let left_out =
             if self.reader.wants_all { 0 } else { attempt.steps.len().saturating_sub(MAX_STEPS) };

@@ -124,6 +124,7 @@ interface Detail {
 interface Attempt extends Measured {
   number: number;
   tier: string;
+  workers?: string[];
   ended: boolean;
   steps: Step[];
   steps_left_out?: number;

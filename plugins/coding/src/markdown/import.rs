@@ -13,6 +13,7 @@ use crate::{blocked_on_error, child, input, review};
 pub const APPROVE: &str = "approve";
 pub const EXECUTE: &str = "execute-task";
 const PARALLEL: &str = "parallel";
+const RUNS_ON: &str = "runs_on";
 
 pub struct Import;
 
@@ -88,6 +89,11 @@ fn import(Input { path, text, earlier, inputs }: Input) -> Result<Outcome> {
     last["depends_on"] = order.last.into();
     entries.push(last);
     entries.iter_mut().for_each(|entry| earlier.restore_unedited(entry));
+    let label = inputs.get(RUNS_ON).filter(|label| *label != "");
+    // The approval stays with the user's own checkout.
+    label.iter().for_each(|&label| {
+        entries[1..].iter_mut().for_each(|entry| entry[RUNS_ON] = label.clone())
+    });
 
     let mut plan = json!({
         "name": stem(&path),
@@ -106,6 +112,9 @@ fn import(Input { path, text, earlier, inputs }: Input) -> Result<Outcome> {
     // Only the import can act on it, so the plan declares it only for a run that sets it.
     if let Some(parallel) = parallel {
         plan["inputs"][PARALLEL] = parallel.into();
+    }
+    if let Some(label) = inputs.get(RUNS_ON) {
+        plan["inputs"][RUNS_ON] = label.clone();
     }
     Outcome::json(&plan)
 }
