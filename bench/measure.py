@@ -1,6 +1,7 @@
 """Starting whole processes, and measuring them from outside."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -73,6 +74,9 @@ class Bench:
         self.root, self.planbox, self.floor, self.rounds = root, planbox, floor, rounds
         self.environment = {"HOME": str(root), "PATH": os.defpath}
 
+    def program(self, name: str) -> str:
+        return shutil.which(name) or sys.exit(f"{name} is not on the PATH; see bench/run")
+
     def alternate(self, *jobs: Job, rounds: int | None = None) -> list[Series]:
         turns = [[self.run(job) for job in jobs] for _ in range(rounds or self.rounds)]
         return [Series(list(runs)) for runs in zip(*turns, strict=True)]
@@ -124,3 +128,7 @@ def sample(pid: int, folder: Path, progress: Callable[[Path], float], into: list
             into.append(Sample(megabytes, descriptors, threads, progress(folder)))
     except OSError:
         return
+
+
+def bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

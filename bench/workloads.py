@@ -5,39 +5,20 @@ import random
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import copies
 import jobs
+import values
+import searching
+import watching
+import workers
 from jobs import each, emit, plan
 from measure import Bench, Job, Series
+from rows import Row, Rows, faster, within
 
 PROBE = Path("tests/components/dist/test-probe.wasm")
-
-
-@dataclass
-class Row:
-    work: str
-    measured: str
-    target: str = ""
-    is_met: bool | None = None
-
-
-Rows = Iterator[Row]
-
-
-def faster(work: str, ours: Series, peer: Series, times: float) -> Row:
-    ratio = peer.seconds / ours.seconds
-    measured = f"{peer}; planbox is {ratio:.1f} times as fast"
-    return Row(work, measured, f"{times} times", ratio >= times)
-
-
-def within(work: str, ours: Series, peer: Series, times: float) -> Row:
-    ratio = ours.seconds / peer.seconds
-    measured = f"{peer}; planbox takes {ratio:.2f} times as long"
-    return Row(work, measured, f"at most {times} times", ratio <= times)
 
 
 def fan_out(bench: Bench) -> Rows:
@@ -68,7 +49,7 @@ def when(bench: Bench) -> Rows:
 def chain(bench: Bench) -> Rows:
     ours, ninja = bench.alternate(jobs.chain(bench, 10_000), jobs.ninja(10_000, chained=True))
     yield Row("A chain of 10,000", f"{ours}, {ours.megabytes:.0f} MB")
-    yield faster("… on ninja", ours, ninja, 3)
+    yield faster("… on ninja", ours, ninja, 3.5)
 
 
 def three(bench: Bench) -> Rows:
@@ -83,8 +64,8 @@ def scale(bench: Bench) -> Rows:
     small, large = bench.alternate(jobs.fan_out(bench, 10_000), jobs.fan_out(bench, 100_000))
     ratio = large.seconds / small.seconds
     measured = f"{large}, {ratio:.1f} times as long as 10,000; {large.megabytes:.0f} MB"
-    is_met = ratio <= 12 and large.megabytes < 400
-    yield Row("A fan-out of 100,000", measured, "at most 12 times, under 400 MB", is_met)
+    is_met = ratio <= 12 and large.megabytes <= 200
+    yield Row("A fan-out of 100,000", measured, "at most 12 times, 200 MB", is_met)
 
     for command, subject in [("check", "plan.yaml"), ("show", "run"), ("resume", "run")]:
         argv = [str(bench.planbox), command, subject]
@@ -99,7 +80,7 @@ def scale(bench: Bench) -> Rows:
     chains = (jobs.chain(bench, count).files for count in (10_000, 100_000))
     few, many = bench.alternate(*(Job([bench.planbox, "check", "plan.yaml"], it) for it in chains))
     measured = f"{few} and {many}: {many.seconds / few.seconds:.1f} times; {many.megabytes:.0f} MB"
-    yield Row("`check` of chains of 10,000 and 100,000", measured)
+    yield Row("`check` of chains of 10,000 and 100,000", measured, "400 MB", many.megabytes <= 400)
 
 
 def critical_path(bench: Bench) -> Rows:
@@ -193,7 +174,7 @@ def first_run(bench: Bench) -> Rows:
 
 def languages(bench: Bench) -> Rows:
     """What one more validator call costs, from two sizes of the same fan-out."""
-    for language in ("rust", "python", "js"):
+    for language in ("rust", "python", "js", "go"):
         folder = bench.root / language
         folder.mkdir()
         environment = os.environ | {"XDG_CACHE_HOME": str(bench.root / ".cache")}
@@ -243,6 +224,12 @@ ALL = [
     waiting,
     children,
     shared_output,
+    values.within_items,
+    values.long_list,
+    searching.search,
+    searching.agent_search,
+    watching.watched,
+    workers.workers,
     soak,
     first_run,
     languages,

@@ -4,8 +4,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// What `plugin new` and `plugin build` write out.
-const KIT: [&str; 5] =
-    ["wit", "plugins/sdk-js", "plugins/sdk-python", "plugins/sdk-rust", "plugins/templates"];
+const KIT: [&str; 6] = [
+    "wit",
+    "plugins/sdk-go",
+    "plugins/sdk-js",
+    "plugins/sdk-python",
+    "plugins/sdk-rust",
+    "plugins/templates",
+];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let write = |name: &str, items: Vec<String>| {

@@ -1,7 +1,8 @@
 //! Small jobs on JSON that several modules share.
 
-use serde::Serialize;
+use serde::ser::{Serialize, SerializeSeq, Serializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// Only maps with keys that are not text fail to become JSON, and planbox has none.
 pub fn to_value(value: impl Serialize) -> Value {
@@ -14,4 +15,18 @@ pub fn into_text(value: Value) -> String {
         Value::String(text) => text,
         other => other.to_string(),
     }
+}
+
+/// The JSON of a list with each item changed, or `None` if `json` is no list. `change` also gets
+/// the item's text. As a whole, the parsed list would take over ten times its text's memory.
+pub fn map_list(json: &str, mut change: impl FnMut(Value, &str) -> Value) -> Option<String> {
+    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    let mut changed = Vec::with_capacity(json.len());
+    let mut writer = serde_json::Serializer::new(&mut changed);
+    let mut list = writer.serialize_seq(None).ok()?;
+    for item in items {
+        list.serialize_element(&change(serde_json::from_str(item.get()).ok()?, item.get())).ok()?;
+    }
+    list.end().ok()?;
+    String::from_utf8(changed).ok()
 }

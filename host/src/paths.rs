@@ -111,11 +111,16 @@ pub fn escape(path: &str) -> String {
 
 /// Compiles a glob in which `*` stays within one folder.
 pub fn compile_glob(glob: &str) -> Result<globset::GlobMatcher, String> {
+    Ok(glob_builder(glob)?.build().map_err(|error| error.kind().to_string())?.compile_matcher())
+}
+
+pub fn glob_builder(glob: &str) -> Result<globset::GlobBuilder<'_>, String> {
     if glob.len() > MAX_BYTES || glob.matches('{').count() > MAX_BRACES {
         return Err(format!("a glob may have at most {MAX_BYTES} bytes and {MAX_BRACES} `{{`"));
     }
-    let glob = globset::GlobBuilder::new(glob).literal_separator(true).build();
-    Ok(glob.map_err(|error| error.kind().to_string())?.compile_matcher())
+    let mut builder = globset::GlobBuilder::new(glob);
+    builder.literal_separator(true);
+    Ok(builder)
 }
 
 /// What cannot be removed is left, and is no reason to fail a task.

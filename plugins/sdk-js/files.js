@@ -56,3 +56,25 @@ export const listDir = (path) => call(() => host.listDir(path));
  * @param {string} pattern
  */
 export const glob = (pattern) => call(() => host.glob(pattern));
+
+/**
+ * @typedef {{path?: string, exclude?: string[], gitignore?: boolean, max_bytes?: number}} FindOptions
+ */
+
+/**
+ * The sorted files that match, without what `.gitignore` files name.
+ * @param {string[]} globs
+ * @param {FindOptions} [options]
+ */
+export const find = (globs, options = {}) => call(() => host.find(globs, JSON.stringify(options)));
+
+/**
+ * The lines of text files that match a regular expression, and the files that were not searched.
+ * @param {string} pattern
+ * @param {FindOptions & {glob?: string[], ignore_case?: boolean, fixed?: boolean,
+ *   max_matches?: number, max_line_bytes?: number}} [options]
+ */
+export function search(pattern, options = {}) {
+  const { lines, skipped } = call(() => host.search(pattern, JSON.stringify(options)));
+  return { lines: lines.map((line) => ({ ...line, number: Number(line.number) })), skipped };
+}

@@ -28,6 +28,14 @@ declare module "planbox:plugin/files@1.1.0" {
   export function stat(path: string): { isDir: boolean; size: bigint } | undefined;
   export function listDir(path: string): Entry[];
   export function glob(pattern: string): Entry[];
+  export function find(globs: string[], options: string): string[];
+  export function search(
+    pattern: string,
+    options: string,
+  ): {
+    lines: { path: string; number: bigint; text: string }[];
+    skipped: { path: string; problem: { code: string; message: string } }[];
+  };
 }
 
 declare module "planbox:plugin/process@1.1.0" {

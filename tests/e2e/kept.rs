@@ -14,6 +14,15 @@ fn every_import_and_export_of_wit_1_0_still_works() {
 }
 
 #[test]
+fn what_wit_1_1_adds_still_works() {
+    let project = Project::new();
+    project
+        .describe_tour(&["wit-1.0", "wit-1.1"])
+        .copy_in("tests/kept/1.1/tour.wasm", "plugins/tour/plugin.wasm");
+    assert_eq!(project.plugin("test tour").exits(0).stdout, "38 passed, 0 failed\n");
+}
+
+#[test]
 fn components_of_wit_1_0_still_describe_themselves_and_run_in_a_plan() {
     let project = Project::with_plan(
         r#"

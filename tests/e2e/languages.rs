@@ -26,7 +26,7 @@ pub fn equipped() -> Project {
     let planbox = Path::new(env!("CARGO_BIN_EXE_planbox")).parent().unwrap();
     let node = env::split_paths(&variable("PATH")).find(|folder| folder.join("node").is_file());
     std::os::unix::fs::symlink(node.unwrap().join("node"), project.home.join("node")).unwrap();
-    let tools = ["python/bin", "node/node_modules/.bin", "cargo/bin"].map(installed);
+    let tools = ["python/bin", "node/node_modules/.bin", "cargo/bin", "conda/bin"].map(installed);
     let rust = Path::new(&variable("PLANBOX_WASM_RUST")).join("bin");
     let first = [planbox.to_owned(), rust, project.home.clone()].into_iter().chain(tools);
     let path = env::join_paths(first.chain(["/usr/bin".into(), "/bin".into()])).unwrap();
@@ -37,13 +37,15 @@ pub fn equipped() -> Project {
         .set_variable("CARGO_NET_OFFLINE", "true")
         // Shared, so that the SDK's dependencies are compiled once.
         .set_variable("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/plugins"))
+        .set_variable("GOPROXY", "off")
+        .set_variable("GOCACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/go"))
         .set_variable("PIP_NO_INDEX", "1")
         .set_variable("PIP_FIND_LINKS", installed("wheels").to_str().unwrap());
     project
 }
 
 /// Runs the `sh` blocks of a page as one script, and gives all that it printed.
-fn follow(project: &Project, page: &str, edit: impl Fn(&str) -> String) -> String {
+pub fn follow(project: &Project, page: &str, edit: impl Fn(&str) -> String) -> String {
     let page = fs::read_to_string(repository().join(page)).unwrap();
     let blocks = page.split("\n```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let script = edit(&String::from_iter(blocks));
@@ -229,6 +231,47 @@ mod js {
         project.plugin("build tour").exits(0);
         let ran = project.plan("tasks: [{id: a, skill: tour, inputs: {}}]").run(&[]).exits(0);
         assert_eq!(output(&ran, "a"), json!([3, "abc"]));
+    }
+}
+
+mod go {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs .ci/toolchains"]
+    fn every_role() {
+        every_role_works_with_no_edit("go");
+    }
+
+    #[test]
+    #[ignore = "needs .ci/toolchains and .ci/registry"]
+    fn guide() {
+        the_guide_leads_to_a_published_validator("go", "plugin.go");
+    }
+
+    #[test]
+    #[ignore = "needs .ci/toolchains"]
+    fn interfaces_limits_and_grants() {
+        let project = with_new_tour("go");
+        tour(&project, "go", "plugin.go", &["go"]);
+        has_a_live_clock_and_no_network(&project, "dial tcp");
+
+        // More in all than its memory may hold, so the collector must run between the reads.
+        let manifest = project.read("plugins/tour/plugin.toml").replace("\"2s\"", "\"1m\"");
+        project
+            .write("plugins/tour/plugin.toml", manifest)
+            .write("large.txt", "x".repeat(1_000_000));
+        project.plan("tasks: [{id: a, skill: tour, inputs: {act: reread, on: large.txt}}]");
+        assert_eq!(output(&project.run(&[]).exits(0), "a")["got"], 150_000_000);
+    }
+
+    #[test]
+    #[ignore = "needs .ci/toolchains"]
+    fn a_missing_function_fails_the_build() {
+        let project = with_new_tour("go");
+        let source = project.read("plugins/tour/plugin.go").replace("func init", "func unused");
+        project.write("plugins/tour/plugin.go", source);
+        project.plugin("build tour").exits(2).says("must call `planbox.Skill` in `init`");
     }
 }
 

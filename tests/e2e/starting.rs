@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::model_server::{ModelServer, Reply};
+use crate::languages::follow;
+use crate::support::model_server::{ModelServer, Protocol, Reply};
 use crate::support::{Project, assert_has, readme_block, repository, yaml};
 
 fn schema() -> jsonschema::Validator {
@@ -196,4 +197,22 @@ fn a_closed_pipe_is_no_error() {
         drop(reader);
         project.wait(project.command(args).stdout(writer).spawn().unwrap()).exits(0);
     }
+}
+
+#[test]
+fn the_manual_leads_from_init_to_a_checked_edit() {
+    let server = ModelServer::start(|request| match request.turn {
+        0 if request.prompt.contains("Mend") => {
+            Reply::call("write", json!({ "path": "greet.sh", "content": "echo Hello, $1\n" }))
+        }
+        _ => Reply::text("Hello has two l."),
+    });
+    let mut project = Project::new();
+    let planbox = Path::new(env!("CARGO_BIN_EXE_planbox")).parent().unwrap();
+    project.set_variable("PATH", &format!("{}:/usr/bin:/bin", planbox.display()));
+    project.configure(&server.tier("sonnet", Protocol::Chat));
+    let printed = follow(&project, "docs/start.md", str::to_owned);
+    assert_has(&printed, "Hello has two l.");
+    assert_has(&printed, "+echo Hello, $1");
+    assert_eq!(project.read("first/greet.sh"), "echo Hello, $1\n");
 }

@@ -40,6 +40,10 @@ const acts = {
   },
   list: (on) => files.listDir(on).map((entry) => [entry.path, entry.isDir]),
   glob: (on) => files.glob(on).map((entry) => [entry.path, entry.isDir]),
+  search(on) {
+    const [line] = files.search(on, { ignore_case: true }).lines;
+    return [files.find(["**/*.txt"], { exclude: ["b"] }), line.path, line.number, line.text];
+  },
   run(on) {
     const options = { cwd: ".", stdin: "in", env: { A: "b" }, timeoutS: 1.5 };
     const finished = process.run([on, "status"], options);

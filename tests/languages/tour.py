@@ -78,6 +78,11 @@ def children(on: str) -> Json:
     return [tasks.check(plan), tasks.run(plan)["status"], tasks.plugins()[0]["name"]]
 
 
+def search(on: str) -> Json:
+    line = files.search(on, ignore_case=True).lines[0]
+    return [files.find("**/*.txt", exclude=["b"]), line.path, line.number, line.text]
+
+
 def chatter(_: str) -> None:
     for _line in range(200):
         print("x" * 99)
@@ -115,6 +120,7 @@ ACTS: dict[str, Callable[[str], Json]] = {
     "stat": stat,
     "list": lambda on: [[entry.path, entry.is_dir] for entry in files.list_dir(on)],
     "glob": lambda on: [[entry.path, entry.is_dir] for entry in files.glob(on)],
+    "search": search,
     "run": start,
     "run_at": start_at,
     "history": lambda on: [context.is_recheck(), context.is_new(on)],

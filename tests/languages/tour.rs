@@ -48,6 +48,11 @@ fn act(act: &str, on: &str) -> Result<Value> {
         "stat" => files::stat(on)?.map(|found| json!([found.is_dir, found.size])).into(),
         "list" => entries(files::list_dir(on)?),
         "glob" => entries(files::glob(on)?),
+        "search" => {
+            let paths = files::find(&files::Globs(vec!["**/*.txt".into()]), &json!({ "exclude": ["b"] }))?;
+            let line = files::search(on, &json!({ "ignore_case": true }))?.lines.remove(0);
+            json!([paths, line.path, line.number, line.text])
+        }
         "run" => {
             let command = Command::new([on, "status"]).cwd(".").stdin("in").env("A", "b");
             let finished = command.timeout_s(1.5).run()?;

@@ -99,6 +99,7 @@ pub struct Usage {
 impl Outcome {
     pub(super) fn new(conclusion: Conclusion) -> Self {
         let (report_path, artefacts_dir) = (conclusion.report_path(), conclusion.artefacts_dir());
+        let output = conclusion.last_output();
         let failures = conclusion.failed.into_iter().map(|failed| Failure {
             task: failed.task,
             status: TaskStatus::new(failed.status),
@@ -107,7 +108,7 @@ impl Outcome {
         Self {
             status: Status::new(conclusion.status),
             reason: conclusion.reason,
-            output: conclusion.last_output,
+            output,
             outputs: conclusion.outputs,
             failures: failures.collect(),
             questions: conclusion.questions.into_iter().flatten().map(Question::new).collect(),

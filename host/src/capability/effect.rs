@@ -233,8 +233,7 @@ impl Call {
         past: Option<RecordedEffect>,
         difference: Option<String>,
     ) -> Result<Source, Stop> {
-        let is_judge_reading = self.plugin.role != Role::Skill
-            && matches!(asked.kind, Kind::Read | Kind::Stat | Kind::List | Kind::Glob);
+        let is_judge_reading = self.plugin.role != Role::Skill && asked.kind.only_looks();
         let now = || describe(ordinal, asked);
         let did = match (past, difference) {
             _ if asked.kind == Kind::Mount => "uses a mount, which is not recorded".to_owned(),
@@ -302,7 +301,7 @@ impl Call {
 fn describe(ordinal: usize, asked: &Asked) -> String {
     let what = match &asked.request {
         Stored::Value(value) => text::clip(&value.to_string(), 120).into_owned(),
-        Stored::Blob(digest) => digest.short(12),
+        Stored::Blob(digest) | Stored::Joined { digest, .. } => digest.short(12),
     };
     format!("effect {} ({} {what})", ordinal + 1, asked.kind)
 }

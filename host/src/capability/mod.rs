@@ -35,7 +35,7 @@ pub use attempt::{Attempt, Context, Trace};
 pub use call::Call;
 pub use content::Content;
 pub use fault::{Fatal, Fault, Problem, from_json};
-pub use files::{Entry, View, WriteRequest};
+pub use files::{Entry, Matches, MatchingLine, View, WriteRequest, searched_path};
 pub use given::Given;
 pub use host::{Host, Skills};
 pub use http::HttpRequest;

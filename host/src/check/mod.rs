@@ -32,6 +32,7 @@ use crate::history::History;
 use crate::plan::{self, Code, Diagnostics, Plan, Problem, Settings};
 use crate::plugin::Role;
 use crate::project::{Machine, Project};
+use crate::yaml;
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
@@ -93,6 +94,8 @@ pub async fn check(
         (_, None) => plan::parse(document, &settings, &mut out),
     };
     let plan = document.as_ref().map(parse).unwrap_or_default();
+    // It is larger than the plan, and is read again if there is a problem to point at.
+    drop(document);
 
     let root = source::project_root(machine, request, &plan, file.as_deref(), &mut out)?;
     let kept: &[Role] = if flags.only_own_validators { &[Role::Skill, Role::Policy] } else { &[] };
@@ -138,6 +141,7 @@ pub async fn check(
 
     let (plugins, text) = (plugins.filter(|_| !out.has_errors()), text.unwrap_or_default());
     let labelled = label.as_deref().map(|label| (label, text.as_str()));
+    let document = (!out.is_empty()).then(|| yaml::read(&text, max_size).ok()).flatten();
     let problems = out.locate(&document.unwrap_or_default().value, labelled);
     if !problems.is_empty() {
         observer.observe(Event::Checked { problems: problems.clone(), source: text.clone() });

@@ -1,6 +1,6 @@
 //! Gives each task the plugins that it names, and checks what those need.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -15,6 +15,7 @@ use crate::plan::{BodyKind, Code, Diagnostics, Named, Plan, Ref, Task, Template}
 use crate::plugin::{self, Plugin, Role};
 use crate::project::Project;
 use crate::remote::wire::Requirements;
+use crate::report::PluginDigests;
 use crate::sandbox::LoadError;
 use crate::text;
 use crate::yaml::Place;
@@ -27,6 +28,8 @@ struct Finder<'a> {
     out: &'a mut Diagnostics,
     loaded: HashMap<(Role, &'a str), Result<Granted, LoadError>>,
     needs: Needs,
+    /// Most tasks of a long plan have the same plugins.
+    digests: HashSet<PluginDigests>,
     /// If workers run the task that is being checked: their label, and what it needs of them so far.
     remote: Option<(String, Requirements)>,
 }
@@ -48,6 +51,7 @@ pub async fn find(
         .into_iter()
         .zip(loaded.into_iter().map(|plugin| Ok(Granted::new(plugin?, project, inheritance))));
     let mut finder = Finder {
+        digests: HashSet::new(),
         project,
         inheritance,
         out,
@@ -161,11 +165,14 @@ impl Finder<'_> {
         let helpers = helpers?;
         let policies: Vec<_> = policies.into_iter().collect::<Option<_>>()?;
         let validators: Vec<_> = validators.into_iter().collect::<Option<_>>()?;
-        let by_id = |digest: fn(&Plugin) -> Digest| {
+        let mut by_id = |digest: fn(&Plugin) -> Digest| {
             let all = policies.iter().chain(&validators).chain(helpers.values()).chain(&skill);
             let id = |Granted { plugin, .. }: &Granted| format!("{}/{}", plugin.role, plugin.name);
-            Arc::new(all.map(|it| (id(it), digest(&it.plugin))).collect::<BTreeMap<_, _>>())
+            let digests = Arc::new(BTreeMap::from_iter(all.map(|it| (id(it), digest(&it.plugin)))));
+            self.digests.insert(Arc::clone(&digests));
+            self.digests.get(&digests).cloned().unwrap_or(digests)
         };
+        let (digests, versions) = (by_id(|it| it.digest), by_id(|it| it.version.current()));
         let may_write = validators.iter().chain(&skill).any(Granted::may_write);
         let extension = validators.iter().rev().find_map(|it| it.plugin.entry.extension.clone());
         let extension =
@@ -175,8 +182,8 @@ impl Finder<'_> {
             }));
         Some(TaskPlugins {
             edits_files: skill.as_ref().is_some_and(|skill| self.edits_files(skill)),
-            digests: by_id(|plugin| plugin.digest),
-            versions: by_id(|plugin| plugin.version.current()),
+            digests,
+            versions,
             extension: extension.unwrap_or_else(|| DEFAULT_EXTENSION.to_owned()),
             rules: rule_ids(&validators),
             has_instructions: task.project_instructions

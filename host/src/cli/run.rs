@@ -112,7 +112,7 @@ pub fn report(conclusion: &Conclusion, json: bool) -> anyhow::Result<Exit> {
         .find(|failed| failed.status == Status::Blocked)
         .map(|failed| failed.reason.as_str().into());
     let output =
-        conclusion.is_call.then(|| conclusion.last_output.clone().or(blocked).unwrap_or_default());
+        conclusion.is_call.then(|| conclusion.last_output().or(blocked).unwrap_or_default());
     let printed = Printed {
         status: conclusion.status,
         report_path: conclusion.report_path(),

@@ -80,7 +80,7 @@ pub async fn validate(machine: &Machine, args: ValidateArgs) -> anyhow::Result<E
         }
     };
     let valid = errors.is_empty();
-    output::result(&Validated { valid, errors, parsed: conclusion.last_output }, args.json)?;
+    output::result(&Validated { valid, errors, parsed: conclusion.last_output() }, args.json)?;
     Ok(if valid { Exit::Success } else { Exit::Failure })
 }
 

@@ -254,10 +254,7 @@ impl History {
 }
 
 fn blobs_in(entry: &Entry) -> impl Iterator<Item = Digest> {
-    stored_in(entry).into_iter().filter_map(|stored| match stored {
-        Stored::Blob(digest) => Some(*digest),
-        Stored::Value(_) => None,
-    })
+    stored_in(entry).into_iter().flat_map(Stored::blobs)
 }
 
 fn stored_in(entry: &Entry) -> Vec<&Stored> {

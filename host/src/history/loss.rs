@@ -126,7 +126,7 @@ pub fn synced_bytes(journal: impl BufRead, mut reported_end: Option<Timestamp>) 
 impl History {
     /// Leaves out all that needs one of the `lost` blobs, so that it is done again.
     pub(super) fn do_without(&mut self, lost: &HashSet<Digest>) {
-        let is_lost = |stored: &Stored| matches!(stored, Stored::Blob(it) if lost.contains(it));
+        let is_lost = |stored: &Stored| stored.blobs().any(|it| lost.contains(&it));
         let needs_lost = |past: &&PastInstance| {
             let footprint = self.footprint(past);
             let effects = footprint.effects.iter().flat_map(|(_, effect)| effect.values());

@@ -216,6 +216,9 @@ pub struct FileDigests {
     pub files: BTreeMap<String, Option<Digest>>,
     /// What each entry of a `reuse: {files}` matched.
     pub matches: BTreeMap<String, BTreeSet<String>>,
+    /// Of each search's answer, by its request's digest. Empty if the run has changed nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub searches: BTreeMap<Digest, Digest>,
 }
 
 /// The user's answer to an open question, given with `--answer`.
@@ -329,6 +332,8 @@ pub enum Kind {
     Stat,
     List,
     Glob,
+    Find,
+    Search,
     Write,
     Remove,
     /// A variable or a secret file.
@@ -364,6 +369,14 @@ impl Kind {
                 | Self::Model
                 | Self::AgentProgram
                 | Self::Question
+        )
+    }
+
+    /// Whether it looks at files, and does no more.
+    pub fn only_looks(self) -> bool {
+        matches!(
+            self,
+            Self::Read | Self::Stat | Self::List | Self::Glob | Self::Find | Self::Search
         )
     }
 

@@ -81,7 +81,7 @@ fn name(request: &Request) -> Option<String> {
             let words = request["argv"].as_array()?.iter().filter_map(|word| word.as_str());
             Some(format!("`{}`", text::clip(&Vec::from_iter(words).join(" "), MAX_COMMAND_BYTES)))
         }
-        (Kind::Process, Stored::Blob(_)) => Some("a program".to_owned()),
+        (Kind::Process, _) => Some("a program".to_owned()),
         (Kind::AgentProgram, _) => Some("an agent program".to_owned()),
         _ => None,
     }

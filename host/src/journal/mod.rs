@@ -30,7 +30,7 @@ pub use harm::Harm;
 pub use json::{MAX_DEPTH, read_json};
 pub use portable::{Lost, Portable, Secrecy};
 pub use record::Record;
-pub use store::{Blobs, Stored};
+pub use store::{Blobs, SharedPiece, Stored};
 
 use crate::workspace::{self, Folder, JOURNAL, Workspace, runs};
 use harm::Programs;

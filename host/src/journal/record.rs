@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::SharedPiece;
 use super::{Blobs, Entry, Journal, Line, Lost, Portable, Stored};
+use crate::digest::Digest;
 use crate::halt::{Halt, Stop};
+use crate::json;
 use crate::workspace::Workspace;
 
 pub struct Record {
@@ -40,6 +43,24 @@ impl Record {
     /// Makes a value ready for a line of the journal.
     pub fn store(&self, value: Value) -> Result<Stored, Stop> {
         self.or_pause(self.journal.blobs.keep(Stored::of(self.portable.encode(value))))
+    }
+
+    pub fn share(&self, value: Value) -> Result<Option<SharedPiece>, Stop> {
+        self.or_pause(self.journal.blobs.share(&self.portable.encode(value)))
+    }
+
+    /// Stores what `value` holds besides the `shared` pieces.
+    pub fn store_around(&self, value: Value, shared: &[SharedPiece]) -> Result<Stored, Stop> {
+        self.or_pause(
+            self.journal.blobs.keep_around(Stored::of(self.portable.encode(value)), shared),
+        )
+    }
+
+    /// As [`Self::store`], for the JSON of a list that is too long to parse whole.
+    pub fn store_list(&self, json: &str) -> Result<Stored, Stop> {
+        let encoded = json::map_list(json, |item, _| self.portable.encode(item));
+        let encoded = encoded.ok_or_else(|| Stop::bug("a long list is no JSON"))?;
+        self.or_pause(self.journal.blobs.keep((Stored::Blob(Digest::of(&encoded)), encoded)))
     }
 
     /// Gives back a stored value, even if a secret in it is lost.

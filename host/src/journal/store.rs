@@ -1,16 +1,19 @@
 //! Values in the journal. A large one is a file under `blobs/`, named by its digest.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::read_json;
 use super::spare::Spare;
 use crate::digest::Digest;
+use crate::json::into_text;
 use crate::workspace::Folder;
 use parking_lot::Mutex;
 
@@ -18,11 +21,33 @@ const FOLDER: &str = "blobs";
 const MAX_INLINE_BYTES: usize = 4096;
 
 /// Equal values are stored equally, so these can be compared without loading them.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stored {
     Value(Value),
     Blob(Digest),
+    /// The texts of `pieces` add up to the JSON that has `digest`. Other values share some of them.
+    Joined {
+        digest: Digest,
+        pieces: Vec<Stored>,
+    },
+}
+
+/// How a large value is kept makes no difference.
+impl PartialEq for Stored {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Value(own), Self::Value(other)) => own == other,
+            _ => self.digest() == other.digest(),
+        }
+    }
+}
+
+/// Large text that many values hold in their JSON.
+#[derive(Debug)]
+pub struct SharedPiece {
+    text: String,
+    stored: Stored,
 }
 
 #[derive(Debug)]
@@ -46,6 +71,23 @@ impl Stored {
             },
             json,
         )
+    }
+
+    /// Of a large value's JSON.
+    pub fn digest(&self) -> Option<Digest> {
+        match self {
+            Self::Value(_) => None,
+            Self::Blob(digest) | Self::Joined { digest, .. } => Some(*digest),
+        }
+    }
+
+    /// Those that loading it needs.
+    pub fn blobs(&self) -> impl Iterator<Item = Digest> {
+        let parts = match self {
+            Self::Joined { pieces, .. } => pieces,
+            whole => std::slice::from_ref(whole),
+        };
+        parts.iter().filter_map(Self::digest)
     }
 }
 
@@ -79,21 +121,59 @@ impl Blobs {
         Ok(stored)
     }
 
+    /// Keeps `value` for [`Self::keep_around`], if it is large enough to be worth that.
+    pub fn share(&self, value: &Value) -> io::Result<Option<SharedPiece>> {
+        let json = value.to_string();
+        if json.len() <= MAX_INLINE_BYTES {
+            return Ok(None);
+        }
+        // Without its quotes, a text is also found within a longer one.
+        let text = if value.is_string() { json[1..json.len() - 1].to_owned() } else { json };
+        Ok(Some(SharedPiece { stored: self.keep(Stored::of(text.as_str().into()))?, text }))
+    }
+
+    /// Keeps what [`Stored::of`] gave, apart from the `shared` pieces within it.
+    pub fn keep_around(
+        &self,
+        (stored, json): (Stored, String),
+        shared: &[SharedPiece],
+    ) -> io::Result<Stored> {
+        let first_in = |text: &str| {
+            let found = shared
+                .iter()
+                .filter_map(|it| Some((memmem::find(text.as_bytes(), it.text.as_bytes())?, it)));
+            found.min_by_key(|(start, piece)| (*start, Reverse(piece.text.len())))
+        };
+        let (mut pieces, mut rest) = (Vec::new(), json.as_str());
+        while let Some((start, piece)) = first_in(rest) {
+            pieces.extend([self.keep(Stored::of(rest[..start].into()))?, piece.stored.clone()]);
+            rest = &rest[start + piece.text.len()..];
+        }
+        match stored {
+            Stored::Blob(digest) if !pieces.is_empty() => {
+                pieces.push(self.keep(Stored::of(rest.into()))?);
+                Ok(Stored::Joined { digest, pieces })
+            }
+            _ => self.keep((stored, json)),
+        }
+    }
+
     pub fn load(&self, stored: &Stored) -> io::Result<Value> {
         match stored {
             Stored::Value(value) => Ok(value.clone()),
             Stored::Blob(digest) => Ok(read_json(&self.read(*digest)?)?),
+            Stored::Joined { pieces, .. } => {
+                let texts = pieces.iter().map(|piece| self.load(piece).map(into_text));
+                Ok(read_json(texts.collect::<io::Result<String>>()?.as_bytes())?)
+            }
         }
     }
 
     pub fn copy_from(&self, other: &Self, stored: &Stored) -> io::Result<()> {
-        match stored {
-            Stored::Blob(digest) if !self.is_known(*digest) => {
-                let json = String::from_utf8(other.read(*digest)?).map_err(io::Error::other)?;
-                self.keep((stored.clone(), json)).map(drop)
-            }
-            _ => Ok(()),
-        }
+        stored.blobs().filter(|digest| !self.is_known(*digest)).try_for_each(|digest| {
+            let json = String::from_utf8(other.read(digest)?).map_err(io::Error::other)?;
+            self.keep((Stored::Blob(digest), json)).map(drop)
+        })
     }
 
     /// Takes on the blobs that were found whole when this workspace's journal was read.

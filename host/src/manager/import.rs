@@ -119,7 +119,7 @@ pub async fn import(
     let launch = Launch::unobserved(machine, request.flags, workspace, Intent::Import);
     let conclusion = launch.run(checked).await?;
     let warnings = concerns(&History::load(&conclusion.workspace)?);
-    match (conclusion.last_output, conclusion.failed.first()) {
+    match (conclusion.last_output(), conclusion.failed.first()) {
         (Some(plan @ Value::Object(_)), _) => Ok(Imported { plan, warnings }),
         (Some(_), _) => bail!("`{IMPORTER}` must give a plan as a JSON object"),
         (None, Some(failed)) => {

@@ -149,6 +149,7 @@ impl<'a> Level<'a> {
             by_id: self.ids,
             ..Plan::default()
         };
+        plan.tasks.shrink_to_fit();
         graph::assign_waves(&mut plan, reader.out);
         (plan, outer_links)
     }

@@ -122,6 +122,7 @@ impl Builder<'_, '_> {
             one => Vec::from_iter(one.map(|entry| (entry, place))),
         };
         rules.extend(entries.into_iter().filter_map(|(entry, at)| self.verify(entry, at, on_fail)));
+        rules.shrink_to_fit();
         rules
     }
 

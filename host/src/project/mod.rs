@@ -184,6 +184,6 @@ pub fn hide_keys(
     let hide = |name: &str| {
         portable.hide(name, environment.get(name).map_or("", |it| it.trim()), Secrecy::Key)
     };
-    config.mcp.values().flat_map(McpServer::variables).for_each(|name| hide(name));
+    config.mcp.values().flat_map(McpServer::variables).for_each(&hide);
     config.workers.iter().flat_map(|workers| workers.key_variables()).for_each(hide);
 }

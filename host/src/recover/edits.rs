@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::searches::{self, Searches};
 use super::written::Written;
 use super::{Recovery, watch};
 use crate::capability::{Host, View};
@@ -30,11 +32,16 @@ pub struct UsedFiles {
     read: Mutex<BTreeSet<String>>,
     /// The entries of each `reuse: {files}`.
     watched: Mutex<BTreeSet<String>>,
+    searches: Searches,
+    may_have_changed_files: AtomicBool,
 }
 
 impl UsedFiles {
     /// `blobs` holds the effect's values.
     pub fn note(&self, record: &Record, blobs: &Blobs, effect: &Effect) -> Result<(), Stop> {
+        self.may_have_changed_files
+            .fetch_or(effect.request.kind.may_change_things(), Ordering::Relaxed);
+        self.searches.note(record, blobs, effect)?;
         path_read(record, blobs, effect).map(|path| self.read.lock().extend(path))
     }
 
@@ -58,11 +65,14 @@ impl UsedFiles {
             watched.iter().map(|entry| (entry.clone(), watch::files(view, entry))).collect();
         let all = read.iter().chain(matches.values().flatten());
         let names: BTreeSet<_> = all.filter_map(|path| name_of(host, path)).collect();
-        if names.is_empty() && matches.is_empty() {
+        let is_outdated = self.may_have_changed_files.load(Ordering::Relaxed);
+        let searches =
+            if is_outdated { self.searches.answers(host, view) } else { BTreeMap::new() };
+        if names.is_empty() && matches.is_empty() && self.searches.is_empty() {
             return Ok(());
         }
         let files = names.into_par_iter().map(|name| (name.clone(), digest(host, &name))).collect();
-        let digests = record.store(to_value(FileDigests { files, matches }))?;
+        let digests = record.store(to_value(FileDigests { files, matches, searches }))?;
         record.append(&Entry::Files { digests }).map(drop)
     }
 }
@@ -128,6 +138,8 @@ struct Edits<'a> {
     /// What plugins wrote, if that has to be told apart.
     own: Written<'a>,
     now: HashMap<String, Option<Digest>>,
+    /// Whether no effect of the run can have changed a file.
+    has_only_looked: bool,
 }
 
 impl<'a> Edits<'a> {
@@ -141,7 +153,17 @@ impl<'a> Edits<'a> {
         for effect in history.all_effects().filter(|_| !is_certain) {
             own.note(history, effect)?;
         }
-        Ok(Self { recovery, view, history, recorded, is_certain, own, now: HashMap::new() })
+        let has_only_looked = !history.all_effects().any(|it| it.request.kind.may_change_things());
+        Ok(Self {
+            recovery,
+            view,
+            history,
+            recorded,
+            is_certain,
+            own,
+            now: HashMap::new(),
+            has_only_looked,
+        })
     }
 
     /// The first file that one of `effects` read, and that has been edited.
@@ -151,6 +173,9 @@ impl<'a> Edits<'a> {
     ) -> Result<Option<String>, Stop> {
         let Recovery { record, host, .. } = self.recovery;
         for effect in effects {
+            if let Some(search) = self.changed_search(effect)? {
+                return Ok(Some(search));
+            }
             let path = path_read(record, &self.history.blobs, effect)?;
             let Some(name) = path.and_then(|path| name_of(host, &path)) else { continue };
             let has_changed = match self.differs(&name) {
@@ -163,6 +188,23 @@ impl<'a> Edits<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Describes `effect`, if it is a search that finds something else now.
+    fn changed_search(&self, effect: &Effect) -> Result<Option<String>, Stop> {
+        let Recovery { record, host, .. } = self.recovery;
+        let Some(request) = searches::request_of(record, &self.history.blobs, effect)? else {
+            return Ok(None);
+        };
+        let then = match (self.recorded.searches.get(&effect.request.digest), &effect.result) {
+            (Some(digest), _) if self.is_certain => *digest,
+            (_, Some(result)) if self.has_only_looked => {
+                searches::digest(host, self.recovery.load(self.history, result)?)
+            }
+            _ => return Ok(None),
+        };
+        let has_changed = searches::answer(host, self.view, &request) != then;
+        Ok(has_changed.then(|| searches::describe(&request)))
     }
 
     /// The first file under the instance's `reuse` that was edited, added or removed.

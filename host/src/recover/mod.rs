@@ -12,6 +12,7 @@ mod recovery;
 pub mod replay;
 pub mod resume;
 pub mod reuse;
+mod searches;
 pub mod watch;
 mod written;
 

@@ -70,7 +70,7 @@ fn restore(recovery: Recovery<'_>, history: &History, past: &PastInstance) -> Re
                 artefact.clone(),
                 &text,
                 folder,
-                output.value(),
+                &output.return_json(),
             ))?;
         }
     }

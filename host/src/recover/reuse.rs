@@ -7,14 +7,14 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::written::{Artefacts, Written};
-use super::{Present, Recovery, compare};
-use crate::capability::Problem;
+use super::{Present, Recovery, compare, searches};
+use crate::capability::{Problem, searched_path};
 use crate::check::{Granted, ReusedRun};
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::history::{History, PastInstance};
 use crate::ids::ErrorCode;
-use crate::journal::{Effect, InstanceStarted, Kind, Line};
+use crate::journal::{Effect, InstanceStarted, Kind, Line, Stored};
 use crate::json::{into_text, to_value};
 use crate::plan::{Reuse, Task};
 use crate::workspace::SCRATCH;
@@ -58,7 +58,11 @@ impl Reused {
 }
 
 fn inputs_digest(scope: Option<Line>, started: &InstanceStarted) -> Digest {
-    Digest::of(to_value((scope, &started.task, &started.inputs)).to_string())
+    let whole = |(name, input): (_, &Stored)| {
+        (name, input.digest().map_or_else(|| input.clone(), Stored::Blob))
+    };
+    let inputs = started.inputs.as_ref().map(|inputs| Vec::from_iter(inputs.iter().map(whole)));
+    Digest::of(to_value((scope, &started.task, inputs)).to_string())
 }
 
 /// The files that `past` left in `artefacts/`, whether or not it could be reused.
@@ -186,6 +190,16 @@ impl EffectCheck<'_> {
                 let is_same = |it: &&Granted| self.gave(self.recovery.view(it).answer(kind, &path));
                 (!is_its_own && !self.callers.iter().any(is_same))
                     .then(|| format!("{path} has changed"))
+            }
+            kind @ (Kind::Find | Kind::Search) => {
+                let request = self.recovery.load(self.history, &request.request)?;
+                let path = searched_path(&request);
+                let is_its_own =
+                    host.tree.absolute(path).starts_with(host.workspace.path().join(SCRATCH));
+                let is_same =
+                    |it: &&Granted| self.gave(self.recovery.view(it).answer_search(kind, &request));
+                (!is_its_own && !self.callers.iter().any(is_same))
+                    .then(|| format!("{} has changed", searches::describe(&request)))
             }
             Kind::Plugins => {
                 let installed = to_value(Ok::<_, Problem>(host.skills.describe()));

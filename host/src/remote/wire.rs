@@ -180,7 +180,7 @@ pub enum Question {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Reply {
     Person(String),
-    Children(Result<Value, Problem>, Notes),
+    Children(Result<Value, Problem>, Box<Notes>),
     Check(Vec<String>),
 }
 

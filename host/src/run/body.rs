@@ -196,8 +196,10 @@ impl<'a, 'j> BodyAttempt<'a, 'j> {
     async fn close(&self, running: &Arc<RunningPlan>) -> Result<(Output, bool), Unresolved> {
         let closing = running.closing().await;
         let output = if self.body.kind == BodyKind::Repeated {
-            let (value, text) =
-                (running.output_of(0).unwrap_or_default(), running.results[0].text.get());
+            let (value, text) = (
+                running.output_of(0).map(|it| it.value()).unwrap_or_default(),
+                running.results[0].text.get(),
+            );
             let parsed = text.is_none_or(|text| value != *text.as_str()).then(|| value.to_string());
             Output { text: text.cloned().unwrap_or_else(|| value.to_string()), parsed }
         } else {

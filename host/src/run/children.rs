@@ -62,7 +62,8 @@ pub async fn run(
         };
     }
     for (index, task) in running.plan.tasks.iter().enumerate() {
-        result["tasks"][&task.id]["output"] = running.output_of(index).unwrap_or_default();
+        result["tasks"][&task.id]["output"] =
+            running.output_of(index).map(|it| it.value()).unwrap_or_default();
     }
     Ok(result)
 }

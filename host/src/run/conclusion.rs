@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::running_plan::Finished;
 use super::state::Run;
+use super::task_result::WholeOutput;
 use crate::backend::Usage;
 use crate::event::Event;
 use crate::halt::{Pause, PauseReason};
@@ -40,8 +41,7 @@ pub struct Conclusion {
     pub ruled_out: usize,
     pub instances: Instances,
     pub usage: Usage,
-    /// What `${task}` gives for the plan's last task, if that completed.
-    pub last_output: Option<Value>,
+    last_output: Option<WholeOutput>,
     /// The values of the plan's `outputs`.
     pub outputs: Option<Value>,
     /// Whether the plan had no file, and only called one skill.
@@ -51,6 +51,11 @@ pub struct Conclusion {
 }
 
 impl Conclusion {
+    /// What `${task}` gives for the plan's last task, if that completed.
+    pub fn last_output(&self) -> Option<Value> {
+        self.last_output.as_ref().map(WholeOutput::value)
+    }
+
     pub fn report_path(&self) -> PathBuf {
         self.workspace.join(REPORT)
     }
@@ -108,7 +113,7 @@ pub struct Heading {
 #[derive(Default)]
 pub struct Values {
     /// The output of its last task.
-    pub last: Option<Value>,
+    pub last: Option<WholeOutput>,
     pub outputs: Option<Value>,
 }
 

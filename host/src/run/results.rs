@@ -249,7 +249,8 @@ impl<'a> Results<'a> {
     fn place_outputs(&mut self, text: &str, parsed: Option<Value>) -> Result<(), Stop> {
         let (record, output) = (&self.job.run().record, Output::bind(text, parsed));
         let (artefact, folder) = (self.artefact(), layout::folder(&self.path));
-        let files = record.workspace.write_outputs(artefact.clone(), text, &folder, output.value());
+        let files =
+            record.workspace.write_outputs(artefact.clone(), text, &folder, &output.return_json());
         self.ended.files = Some(record.or_pause(files)?.into());
         self.ended.output = Some(output.into());
         let around = self.job.plan.caller.as_ref().and_then(|it| it.job.task().body.as_ref());

@@ -14,6 +14,7 @@ use super::item::Item;
 use super::job::Job;
 use super::state::Run;
 use super::task_result::TaskResult;
+use super::task_result::WholeOutput;
 use super::workplace::Workplace;
 use crate::backend::Usage;
 use crate::capability::Given;
@@ -255,9 +256,8 @@ impl RunningPlan {
     }
 
     /// What `${task}` gives, if the task has completed.
-    pub fn output_of(&self, task: TaskIndex) -> Option<Value> {
-        let result = &self.results[task];
-        result.outputs.get()?;
-        Some(result.read(&self.plan.tasks[task], &[]).ok()?.0.into_owned())
+    pub fn output_of(&self, task: TaskIndex) -> Option<WholeOutput> {
+        let outputs = self.results[task].outputs.get()?.clone();
+        Some(WholeOutput { outputs, fans_out: self.plan.tasks[task].foreach.is_some() })
     }
 }

@@ -52,6 +52,14 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The JSON of what `path` gives, if that is a task's whole output and a long list.
+    pub fn long_list(self, path: &Path) -> Option<(&'a str, &'a Spellings)> {
+        let Root::Task(index) = path.root else { return None };
+        let (task, result) = self.task(path, index).ok()?;
+        let is_whole = path.fields.is_empty() && task.foreach.is_none();
+        result.outputs.get().filter(|_| is_whole)?.first()?.long_list()
+    }
+
     /// Whether a null there says that there is nothing, and so may stand as empty text.
     pub fn may_be_absent(self, path: &Path) -> bool {
         match path.root {

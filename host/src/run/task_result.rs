@@ -85,6 +85,20 @@ impl TaskResult {
     }
 }
 
+/// What `${task}` gives for a task that has completed. Most callers never look at it.
+#[derive(Debug)]
+pub struct WholeOutput {
+    pub outputs: Vec<Arc<Output>>,
+    pub fans_out: bool,
+}
+
+impl WholeOutput {
+    pub fn value(&self) -> Value {
+        let mut each = self.outputs.iter().map(|output| output.value().clone());
+        if self.fans_out { each.collect() } else { each.next().unwrap_or_default() }
+    }
+}
+
 impl Results {
     pub fn new(items: Vec<ItemResult>) -> Self {
         Self(items, OnceLock::new())

@@ -14,12 +14,14 @@ use crate::json::to_value;
 /// The outer result ends the guest; the inner one is the guest's to handle.
 type Reply<T> = Result<Result<T, Problem>>;
 
+fn problem(capability::Problem { code, message }: capability::Problem) -> Problem {
+    Problem { code: code.to_string(), message }
+}
+
 fn reply<T>(result: Result<T, Fault>) -> Reply<T> {
     match result {
         Ok(value) => Ok(Ok(value)),
-        Err(Fault::Problem(capability::Problem { code, message })) => {
-            Ok(Err(Problem { code: code.to_string(), message }))
-        }
+        Err(Fault::Problem(it)) => Ok(Err(problem(it))),
         Err(Fault::Fatal(fatal)) => Err(fatal.into()),
     }
 }
@@ -111,6 +113,14 @@ fn entries(found: Vec<capability::Entry>) -> Vec<files::Entry> {
         .collect()
 }
 
+fn matches(capability::Matches { lines, skipped }: capability::Matches) -> files::Matches {
+    let line = |capability::MatchingLine { path, number, text }| files::Line { path, number, text };
+    let skipped = skipped
+        .into_iter()
+        .map(|it| files::Skipped { path: it.path, problem: problem(it.problem) });
+    files::Matches { lines: lines.into_iter().map(line).collect(), skipped: skipped.collect() }
+}
+
 impl files::Host for State {
     async fn read(&mut self, path: String) -> Reply<Vec<u8>> {
         reply(self.call.read(&path).await)
@@ -137,6 +147,14 @@ impl files::Host for State {
 
     async fn glob(&mut self, pattern: String) -> Reply<Vec<files::Entry>> {
         reply(self.call.glob(&pattern).await.map(entries))
+    }
+
+    async fn find(&mut self, globs: Vec<String>, options: String) -> Reply<Vec<String>> {
+        reply(self.call.find(globs, &options).await)
+    }
+
+    async fn search(&mut self, pattern: String, options: String) -> Reply<files::Matches> {
+        reply(self.call.search(pattern, &options).await.map(matches))
     }
 }
 

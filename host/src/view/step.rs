@@ -7,6 +7,7 @@ use super::detail::as_text;
 use super::instance::Instance;
 use super::{Allowance, InstanceView};
 use crate::backend::Usage;
+use crate::capability::searched_path;
 use crate::history::{PastEffect, PastRound};
 use crate::ids::{CallId, ErrorCode};
 use crate::journal::{Kind, Stored};
@@ -132,6 +133,9 @@ fn subject(kind: Kind, request: &Value) -> String {
         Kind::Http => format!("{} {}", field(&request["method"]), field(&request["url"])),
         Kind::Mcp => format!("{}/{}", field(&request["server"]), field(&request["tool"])),
         Kind::Write => field(&request["path"]),
+        Kind::Find | Kind::Search => {
+            format!("{} in {}", field(&request["pattern"]), searched_path(request))
+        }
         Kind::Question => field(&request["id"]),
         Kind::Secret => field(request.get("variable").unwrap_or(request)),
         Kind::Tasks | Kind::Check => text::count(items(&request["tasks"]).count(), "task"),

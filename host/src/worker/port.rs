@@ -160,7 +160,7 @@ impl Port for WorkerPort {
     fn load(&self, stored: Stored) -> Result<Value, Stop> {
         match stored {
             Stored::Value(value) => Ok(value),
-            Stored::Blob(digest) => {
+            Stored::Blob(digest) | Stored::Joined { digest, .. } => {
                 self.blobs.get(&digest).cloned().ok_or_else(|| Stop::bug("a worker lacks a blob"))
             }
         }
@@ -205,7 +205,7 @@ impl Port for WorkerPort {
         match self.reply(to_value((&children.effect, &children.plan)), Question::Children(children))
         {
             Ok(Reply::Children(result, notes)) => {
-                (result.clone().map_err(Into::into), notes.clone())
+                (result.clone().map_err(Into::into), Notes::clone(notes))
             }
             Ok(_) => (Err(misfit().into()), Notes::default()),
             Err(stop) => (Err(stop.into()), Notes::default()),

@@ -26,19 +26,12 @@ impl Workspace {
         artefact: PathBuf,
         text: &str,
         folder: &Path,
-        value: &Value,
+        json: &str,
     ) -> io::Result<[Written; 2]> {
-        #[derive(serde::Serialize)]
-        struct Wrapped<'a> {
-            output: &'a Value,
-        }
-
-        let mut json = match value {
-            Value::Object(fields) if !fields.is_empty() => serde_json::to_vec(value)?,
-            output => serde_json::to_vec(&Wrapped { output })?,
-        };
-        json.push(b'\n');
-        Ok([self.place(artefact, text.as_bytes())?, self.place(folder.join("return.json"), &json)?])
+        Ok([
+            self.place(artefact, text.as_bytes())?,
+            self.place(folder.join("return.json"), json.as_bytes())?,
+        ])
     }
 
     /// Makes `path` hold `content`. Anything else that was there is moved aside.

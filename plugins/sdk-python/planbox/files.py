@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wit_world.imports import files as _host
 
-from ._wire import Error, call, to_bytes
+from ._wire import Error, Json, call, encode, to_bytes
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,23 @@ class Metadata:
 
     is_dir: bool
     size: int
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line that matches. `number` counts from 1, and `text` has no line ending."""
+
+    path: str
+    number: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What a search found, and by path why a file was not searched."""
+
+    lines: list[Line]
+    skipped: dict[str, Error]
 
 
 def read(path: str) -> bytes:
@@ -60,3 +77,22 @@ def list_dir(path: str) -> list[Entry]:
 def glob(pattern: str) -> list[Entry]:
     """What matches, sorted by path. `*` stays within one folder and `**` crosses them."""
     return [Entry(**vars(entry)) for entry in call(_host.glob, pattern)]
+
+
+def find(*globs: str, **options: Json) -> list[str]:
+    """The sorted files that match, without what `.gitignore` files name.
+
+    The options are `path`, `exclude`, `gitignore` and `max_bytes`.
+    """
+    return call(_host.find, list(globs), encode(options))
+
+
+def search(pattern: str, **options: Json) -> Matches:
+    """The lines of text files that match a regular expression.
+
+    The options are those of `find`, `glob`, `ignore_case`, `fixed`, `max_matches` and
+    `max_line_bytes`.
+    """
+    found = call(_host.search, pattern, encode(options))
+    skipped = {it.path: Error(it.problem.message, it.problem.code) for it in found.skipped}
+    return Matches([Line(**vars(line)) for line in found.lines], skipped)

@@ -1,7 +1,9 @@
 //! Files, as far as the plugin's grants reach. Paths are relative to the project root, or absolute.
 
+use serde::{Deserialize, Serialize};
+
 use crate::bindings::host::files as host;
-use crate::{Error, Result};
+use crate::{Error, Result, Value};
 
 /// A file or folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +23,59 @@ pub struct Metadata {
     pub is_dir: bool,
     /// In bytes; 0 for a folder.
     pub size: u64,
+}
+
+/// A list of globs, which a plan may also give as one alone.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "OneOrMany")]
+pub struct Globs(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a glob or a list of globs")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+/// What a [`search`] found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Matches {
+    /// By path and number.
+    pub lines: Vec<Line>,
+    /// The files that were too large or could not be read.
+    pub skipped: Vec<Skipped>,
+}
+
+/// A line that matches.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Line {
+    /// Its file.
+    pub path: String,
+    /// From 1.
+    pub number: u64,
+    /// Without its ending.
+    pub text: String,
+}
+
+/// A file that was not searched.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// The file.
+    pub path: String,
+    /// Why.
+    pub error: Error,
+}
+
+impl From<OneOrMany> for Globs {
+    fn from(given: OneOrMany) -> Self {
+        Self(match given {
+            OneOrMany::One(glob) => vec![glob],
+            OneOrMany::Many(globs) => globs,
+        })
+    }
 }
 
 impl Entry {
@@ -65,4 +120,26 @@ pub fn list_dir(path: &str) -> Result<Vec<Entry>> {
 /// What matches a pattern, sorted by path. `*` stays within one folder and `**` crosses them.
 pub fn glob(pattern: &str) -> Result<Vec<Entry>> {
     Ok(host::glob(pattern).map_err(Error::from_host)?.into_iter().map(Entry::from_host).collect())
+}
+
+/// The sorted files that match one of `globs`, without what `.gitignore` files name.
+///
+/// `options` is an object that may have `path`, `exclude`, `gitignore` and `max_bytes`.
+pub fn find(globs: &Globs, options: &Value) -> Result<Vec<String>> {
+    host::find(&globs.0, &options.to_string()).map_err(Error::from_host)
+}
+
+/// The lines of text files that match a regular expression.
+///
+/// `options` may have those of [`find`], `glob`, `ignore_case`, `fixed`, `max_matches` and
+/// `max_line_bytes`.
+pub fn search(pattern: &str, options: &Value) -> Result<Matches> {
+    let found = host::search(pattern, &options.to_string()).map_err(Error::from_host)?;
+    let line = |host::Line { path, number, text }| Line { path, number, text };
+    let skipped =
+        |host::Skipped { path, problem }| Skipped { path, error: Error::from_host(problem) };
+    Ok(Matches {
+        lines: found.lines.into_iter().map(line).collect(),
+        skipped: found.skipped.into_iter().map(skipped).collect(),
+    })
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{copy, prompts, shouting_model};
+use super::{copy, journal, prompts, shouting_model};
 use crate::support::probe::output;
-use crate::support::{Project, repository};
+use crate::support::{Project, assert_has, repository};
 
 #[test]
 fn a_paused_run_of_format_1_replays_resumes_and_is_reused() {
@@ -41,4 +41,38 @@ fn a_prompt_plan_that_the_first_release_paused_repeats_no_finished_task() {
     assert!(asked[0].contains("Publish"), "{asked:?}");
     assert!(!paused.stderr.contains("changed") && !ran.stderr.contains("changed"));
     assert_eq!(ran.read("artefacts/titles/1.txt").trim(), "recorded reply");
+}
+
+#[test]
+fn searches_that_the_first_release_recorded_step_by_step_replay_the_same() {
+    let project = Project::new();
+    copy(&repository().join("tests/recorded/1/searches"), &project, &project.root);
+    // So that the answers can only come from the record.
+    std::fs::remove_dir_all(project.root.join("src")).unwrap();
+    assert_eq!(project.planbox(&["replay", "run"]).exits(0).result()["status"], "same");
+}
+
+/// Each was paused at a question, with all its other work done. See tests/recorded/1.1/README.md.
+#[test]
+fn runs_with_each_feature_of_plan_version_2_show_replay_and_resume() {
+    for name in ["flow", "tools", "workers"] {
+        let project = Project::new();
+        let recorded = repository().join("tests/recorded/1.1").join(name);
+        project.sh(&format!("cp -R '{}/.' .", recorded.display()));
+        project.configure(&project.read("settings.toml"));
+        project.planbox(&["show", "run", "--html", "page.html"]).exits(0);
+        assert_eq!(project.planbox(&["replay", "run"]).exits(0).result()["status"], "same");
+        assert_has(project.planbox(&["diff", "run"]).exits(0).stdout, "+edited");
+
+        let answer = project.resume(&["run", "--local"]).exits(3).answer("end", "yes");
+        let ran = project.resume(&["run", "--answer", &answer]).exits(0);
+        assert_eq!(
+            ran.result()["outputs"],
+            json!({ "answer": "yes", "edited": ["a.txt", "b.txt"] })
+        );
+        let launches = journal(&ran.workspace()).into_iter().filter(|it| it["event"] == "effect");
+        let before =
+            journal(&recorded.join("run")).into_iter().filter(|it| it["event"] == "effect");
+        assert_eq!(launches.count(), before.count() + 1, "{name} did more than take the answer");
+    }
 }

@@ -24,3 +24,9 @@
   config: {decision: afresh}
   failure: {kind: conflict}
   expect: {decision: retry, fresh: true}
+
+- name: it finds files and lines
+  role: skill
+  inputs: {act: search, on: "^two"}
+  files: {.gitignore: "/a.txt", a.txt: two, b/c.txt: "one\r\nTwo é\r\n", d.txt: ""}
+  expect: {output: {got: [[d.txt], b/c.txt, 2, Two é]}}

@@ -1,5 +1,6 @@
 //! Running each language's own tools on a plugin's source.
 
+mod go;
 mod js;
 mod python;
 mod rust;
@@ -35,6 +36,7 @@ pub enum Language {
     Python,
     #[value(alias = "javascript")]
     Js,
+    Go,
 }
 
 impl Language {
@@ -43,6 +45,7 @@ impl Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::Js => "js",
+            Self::Go => "go",
         }
     }
 
@@ -52,19 +55,28 @@ impl Language {
             Self::Rust => "src/lib.rs",
             Self::Python => "plugin.py",
             Self::Js => "plugin.js",
+            Self::Go => "plugin.go",
         }
     }
 
     /// The file by which a folder is known to be in this language.
     fn mark(self) -> &'static str {
-        if self == Self::Rust { "Cargo.toml" } else { self.source() }
+        match self {
+            Self::Rust => "Cargo.toml",
+            Self::Go => go::MARK,
+            Self::Python | Self::Js => self.source(),
+        }
+    }
+
+    fn is_used_in(self, folder: &Path) -> bool {
+        folder.join(self.mark()).is_file() && (self != Self::Go || go::uses_sdk(folder))
     }
 
     pub(super) fn unpack_sdk(self, folder: &Path) -> anyhow::Result<()> {
         let place = match self {
             // Its bindings look for the WIT two folders up.
             Self::Rust => "rust/planbox-sdk",
-            Self::Python | Self::Js => self.name(),
+            Self::Python | Self::Js | Self::Go => self.name(),
         };
         kit::unpack("wit", &folder.join(WIT))?;
         kit::unpack(&format!("plugins/sdk-{}", self.name()), &folder.join(SDK).join(place))
@@ -74,9 +86,9 @@ impl Language {
 /// Gives the path of what the toolchain made, which may be anything.
 pub async fn compile(draft: &Draft) -> anyhow::Result<PathBuf> {
     let (folder, built) = (&draft.folder, draft.folder.join(BUILT));
-    let languages = [Language::Rust, Language::Python, Language::Js];
+    let languages = [Language::Rust, Language::Python, Language::Js, Language::Go];
     let found: Vec<_> =
-        languages.into_iter().filter(|language| folder.join(language.mark()).is_file()).collect();
+        languages.into_iter().filter(|language| language.is_used_in(folder)).collect();
     let marks = |languages: &[Language]| text::quoted(languages.iter().map(|it| it.mark()));
     // What an earlier build left must not pass for this one's.
     _ = std::fs::remove_file(&built);
@@ -94,6 +106,7 @@ pub async fn compile(draft: &Draft) -> anyhow::Result<PathBuf> {
                 Language::Rust => return rust::compile(folder).await,
                 Language::Python => python::compile(draft).await?,
                 Language::Js => js::compile(draft).await?,
+                Language::Go => go::compile(draft).await?,
             }
         }
         _ => {

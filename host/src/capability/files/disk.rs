@@ -1,9 +1,9 @@
 //! The file operations themselves, through cap-std.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
 use super::Metadata;
@@ -30,6 +30,46 @@ fn not_a_file() -> io::Error {
     io::Error::other("not a regular file")
 }
 
+fn open(anchor: &Dir, inside: &Path) -> io::Result<File> {
+    let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits().cast_signed();
+    anchor.open_with(inside, OpenOptions::new().read(true).custom_flags(flags))
+}
+
+/// Reads many listed files, with one buffer and few system calls.
+#[derive(Default)]
+pub(super) struct Reader {
+    anchor: Option<(PathBuf, Dir)>,
+    content: Vec<u8>,
+}
+
+impl Reader {
+    /// `None` for a file whose start shows that it is binary.
+    pub fn text(
+        &mut self,
+        view: &View,
+        path: &str,
+        target: &Target,
+    ) -> Result<Option<&[u8]>, Refusal> {
+        const START: usize = 64 << 10;
+        let (_, anchor) = match &mut self.anchor {
+            Some(held) if held.0.as_os_str() == target.anchor_at.as_os_str() => held,
+            other => other.insert((target.anchor_at.clone(), target.open_anchor()?.0)),
+        };
+        let file = open(anchor, paths::shorten(&target.path, &target.anchor))?.into_std();
+        let mut file = file.take(view.file_size.0.saturating_add(1));
+        self.content.clear();
+        self.content.reserve(START);
+        if file.by_ref().take(START as u64).read_to_end(&mut self.content)? == START {
+            if self.content.contains(&0) {
+                return Ok(None);
+            }
+            file.read_to_end(&mut self.content)?;
+        }
+        view.admit(path, &self.content)?;
+        Ok(Some(&self.content))
+    }
+}
+
 impl View {
     pub fn read(&self, path: &str) -> Result<Content, Refusal> {
         self.read_file(path).map_err(|refusal| refusal.of_reading(path))
@@ -42,21 +82,21 @@ impl View {
         if metadata.is_symlink() {
             return Err(io::Error::from(ErrorKind::NotFound).into());
         }
-        let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits().cast_signed();
-        let file = metadata
-            .is_file()
-            .then(|| anchor.open_with(inside, OpenOptions::new().read(true).custom_flags(flags)));
+        let file = metadata.is_file().then(|| open(&anchor, inside));
         let mut content = Vec::new();
         file.ok_or_else(not_a_file)??
             .take(self.file_size.0.saturating_add(1))
             .read_to_end(&mut content)?;
-        if content.len() as u64 > self.file_size.0 {
-            return Err(Refusal::Problem(Problem::limit(
-                format_args!("{path} is larger than {}", self.file_size),
-                "file_size",
-            )));
-        }
+        self.admit(path, &content)?;
         Ok(Content(content))
+    }
+
+    fn admit(&self, path: &str, content: &[u8]) -> Result<(), Problem> {
+        if content.len() as u64 > self.file_size.0 {
+            let excess = format_args!("{path} is larger than {}", self.file_size);
+            return Err(Problem::limit(excess, "file_size"));
+        }
+        Ok(())
     }
 
     pub fn stat(&self, path: &str) -> Result<Option<Metadata>, Refusal> {

@@ -5,6 +5,7 @@ mod guard;
 mod instructions;
 mod mount;
 mod quota;
+mod search;
 mod secret;
 mod walk;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use guard::{OWN_FILES, Refusal, View};
 pub use instructions::Instructions;
+pub use search::{Line as MatchingLine, Matches, searched_path};
 
 use super::{Call, Content, Fault, Problem};
 use crate::grant::{Denial, Grant};
@@ -143,9 +145,13 @@ impl Call {
 
     fn listed(&self, path: &str, listing: Result<Listing, Refusal>) -> Result<Vec<Entry>, Fault> {
         let Listing { entries, gaps } = self.allowed(path, listing)?;
+        self.note_gaps(gaps);
+        Ok(entries)
+    }
+
+    fn note_gaps(&self, gaps: Vec<String>) {
         let concerns = gaps.into_iter().map(|gap| self.presentable(gap)).collect();
         self.note(Notes { concerns, ..Notes::default() });
-        Ok(entries)
     }
 
     /// An artefact can be changed only by the instance that it belongs to.

@@ -80,7 +80,7 @@ impl View {
     }
 
     /// What `folder`, which the plugin calls `name`, holds.
-    fn children(
+    pub(super) fn children(
         &self,
         folder: &Target,
         name: &str,

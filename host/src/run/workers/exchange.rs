@@ -191,8 +191,10 @@ impl Exchange<'_> {
                     .permissions
                     .clone();
                 match self.port.run_children(children).await {
-                    (Ok(value), noted) => Reply::Children(Ok(value), noted),
-                    (Err(Fault::Problem(problem)), noted) => Reply::Children(Err(problem), noted),
+                    (Ok(value), noted) => Reply::Children(Ok(value), noted.into()),
+                    (Err(Fault::Problem(problem)), noted) => {
+                        Reply::Children(Err(problem), noted.into())
+                    }
                     (Err(Fault::Fatal(fatal)), noted) => {
                         notes.absorb(noted);
                         return Err(match fatal {

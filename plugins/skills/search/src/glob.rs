@@ -1,28 +1,24 @@
 //! `glob`: the files whose paths match a pattern.
 
-use planbox_sdk::{Outcome, Result, Skill};
-use planbox_walk::{OneOrMany, Patterns, Walk};
+use planbox_sdk::files::{self, Globs};
+use planbox_sdk::{Outcome, Result, Skill, json};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Glob {
-    pattern: OneOrMany,
+    pattern: Globs,
     path: Option<String>,
     #[serde(default)]
-    exclude: OneOrMany,
+    exclude: Globs,
     gitignore: Option<bool>,
 }
 
 impl Skill for Glob {
     type Input = Self;
 
-    fn run(input: Self) -> Result<Outcome> {
-        let walk = Walk {
-            include: Patterns::paths(&input.pattern)?,
-            exclude: Patterns::filters(&input.exclude)?,
-            gitignore: input.gitignore.unwrap_or(true),
-        };
-        Outcome::json(&walk.files(input.path.as_deref().unwrap_or("."))?)
+    fn run(Self { pattern, path, exclude, gitignore }: Self) -> Result<Outcome> {
+        let options = json!({ "path": path, "exclude": exclude, "gitignore": gitignore });
+        Outcome::json(&files::find(&pattern, &options)?)
     }
 }

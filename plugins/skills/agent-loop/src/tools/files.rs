@@ -2,7 +2,6 @@
 
 use planbox_sdk::agent::Tool;
 use planbox_sdk::{Error, Result, Value, files, json};
-use planbox_walk::text_of;
 use serde::Deserialize;
 
 use super::Call;
@@ -31,9 +30,12 @@ impl Call for Read {
     }
 
     fn call(self) -> Result<String> {
-        let text = text_of(&files::read(&self.path)?)
-            .ok_or_else(|| Error::invalid(format!("{} is not a text file", self.path)))?;
-        Ok(self.excerpt(&text))
+        let content = files::read(&self.path)?;
+        if content.contains(&0) {
+            return Err(Error::invalid(format!("{} is not a text file", self.path)));
+        }
+        let text = String::from_utf8_lossy(&content);
+        Ok(self.excerpt(text.strip_prefix('\u{feff}').unwrap_or(&text)))
     }
 }
 

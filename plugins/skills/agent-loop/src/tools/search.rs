@@ -1,9 +1,8 @@
 //! `glob` and `grep`. Both leave out what `.gitignore` files name.
 
 use planbox_sdk::agent::Tool;
-use planbox_sdk::{Error, Result, Value, files, json};
-use planbox_walk::{OneOrMany, Patterns, Walk, text_of};
-use regex_lite::{Regex, RegexBuilder};
+use planbox_sdk::files::{self, Globs, Line};
+use planbox_sdk::{Result, Value, json};
 use serde::Deserialize;
 
 use super::Call;
@@ -12,9 +11,9 @@ use crate::clip;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Glob {
-    pattern: OneOrMany,
+    pattern: Globs,
     path: Option<String>,
-    exclude: Option<OneOrMany>,
+    exclude: Option<Globs>,
 }
 
 impl Call for Glob {
@@ -33,8 +32,12 @@ impl Call for Glob {
     }
 
     fn call(self) -> Result<String> {
-        let walk = walk(Patterns::paths(&self.pattern)?, self.exclude)?;
-        Ok(matches(walk.files(self.path.as_deref().unwrap_or("."))?.into_iter()))
+        let options = json!({
+            "path": self.path,
+            "exclude": self.exclude.unwrap_or_default(),
+            "max_bytes": clip::RESULT_BYTES,
+        });
+        Ok(matches(files::find(&self.pattern, &options)?.into_iter()))
     }
 }
 
@@ -43,8 +46,8 @@ impl Call for Glob {
 pub struct Grep {
     pattern: String,
     path: Option<String>,
-    glob: Option<OneOrMany>,
-    exclude: Option<OneOrMany>,
+    glob: Option<Globs>,
+    exclude: Option<Globs>,
     ignore_case: Option<bool>,
 }
 
@@ -66,30 +69,25 @@ impl Call for Grep {
     }
 
     fn call(self) -> Result<String> {
-        let regex = RegexBuilder::new(&self.pattern)
-            .case_insensitive(self.ignore_case == Some(true))
-            .build()
-            .map_err(|cause| Error::invalid(format!("`pattern`: {cause}")))?;
-        let include = self.glob.as_ref().map_or_else(|| Ok(Patterns::all()), Patterns::filters)?;
-        let paths = walk(include, self.exclude)?.files_at(self.path.as_deref().unwrap_or("."))?;
-        Ok(matches(paths.iter().flat_map(|path| search(&regex, path))))
+        let options = json!({
+            "path": self.path,
+            "glob": self.glob,
+            "exclude": self.exclude.unwrap_or_default(),
+            "ignore_case": self.ignore_case == Some(true),
+            "max_bytes": clip::RESULT_BYTES,
+            "max_line_bytes": clip::LINE_BYTES,
+        });
+        let found = files::search(&self.pattern, &options)?;
+        let lines = found
+            .lines
+            .iter()
+            .map(|Line { path, number, text, .. }| (path, format!("{path}:{number}:{text}")));
+        let skipped =
+            found.skipped.iter().map(|it| (&it.path, format!("[Not searched: {}]", it.error)));
+        let mut all = Vec::from_iter(lines.chain(skipped));
+        all.sort_by_key(|(path, _)| *path);
+        Ok(matches(all.into_iter().map(|(_, line)| line)))
     }
-}
-
-fn walk(include: Patterns, exclude: Option<OneOrMany>) -> Result<Walk> {
-    Ok(Walk { include, exclude: Patterns::filters(&exclude.unwrap_or_default())?, gitignore: true })
-}
-
-fn search(regex: &Regex, path: &str) -> Vec<String> {
-    let text = match files::read(path) {
-        Ok(content) => text_of(&content).unwrap_or_default(),
-        Err(error) => return vec![format!("[Not searched: {error}]")],
-    };
-    (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| regex.is_match(line))
-        .map(|(number, line)| format!("{path}:{number}:{}", clip::middle(line, clip::LINE_BYTES)))
-        .collect()
 }
 
 fn matches(lines: impl Iterator<Item = String>) -> String {

@@ -1,0 +1,56 @@
+package planbox
+
+import "slices"
+
+// The module has every export. The component keeps those that its world names.
+
+//go:wasmexport cabi_realloc
+func realloc(old, oldSize, align, size uint32) uint32 { return allocate(old, oldSize, align, size) }
+
+//go:wasmexport planbox:plugin/skill@1.1.0#run
+func exportRun(inputs, size uint32) uint32 {
+	return result(serve("skill", takeString(inputs, size))).address()
+}
+
+//go:wasmexport planbox:plugin/bundle@1.1.0#run-bundle
+func exportRunBundle(key, keySize, items, count uint32) uint32 {
+	outcomes, err := serve("bundle", takeString(key, keySize), takeList(items, count, 8, (*reader).text))
+	if err != nil {
+		outcomes = slices.Repeat(result(nil, err), int(count))
+	}
+	return words{outcomes.address(), uint32(len(outcomes) / resultWords)}.address()
+}
+
+//go:wasmexport planbox:plugin/validator@1.1.0#check
+func exportCheck(output, outputSize, config, configSize uint32) uint32 {
+	return result(serve("validator", takeString(config, configSize), takeString(output, outputSize))).address()
+}
+
+//go:wasmexport planbox:plugin/baseline@1.1.0#capture
+func exportCapture(config, size uint32) uint32 {
+	return result(serve("baseline", takeString(config, size))).address()
+}
+
+//go:wasmexport planbox:plugin/policy@1.1.0#decide
+func exportDecide(
+	kind, kindSize, source, sourceSize, errors, count, used, allowed, details, detailsSize,
+	config, configSize uint32,
+) uint32 {
+	failure := Failure{
+		Kind:           takeString(kind, kindSize),
+		Source:         takeString(source, sourceSize),
+		Errors:         takeList(errors, count, 8, (*reader).text),
+		RetriesUsed:    int(used),
+		RetriesAllowed: int(allowed),
+	}
+	return result(serve("policy", takeString(config, configSize), failure, takeString(details, detailsSize))).address()
+}
+
+//go:wasmexport planbox:plugin/helper@1.1.0#apply
+func exportApply(value, valueSize, hasArgument, argument, argumentSize uint32) uint32 {
+	given := "null"
+	if hasArgument != 0 {
+		given = takeString(argument, argumentSize)
+	}
+	return result(serve("helper", takeString(value, valueSize), given)).address()
+}

@@ -1,0 +1,2 @@
+TODO one
+ok
