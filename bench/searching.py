@@ -48,7 +48,9 @@ def search(bench: Bench) -> Rows:
         ]:
             task: jobs.Task = {"id": "found", "skill": skill, "inputs": {"pattern": pattern}}
             peer = Job([*rg, *words], folder=folder)
-            turns = [(run_in(bench, folder, task), bench.run(peer)) for _ in range(bench.rounds + 1)]
+            turns = [
+                (run_in(bench, folder, task), bench.run(peer)) for _ in range(bench.rounds + 1)
+            ]
             ours, theirs = (Series(list(runs)) for runs in zip(*turns[1:], strict=True))
             (output,) = (ours.runs[0].folder / "artefacts").iterdir()
             if len(json.loads(output.read_text())) != count // share:
@@ -85,7 +87,8 @@ def agent_search(bench: Bench) -> Rows:
     with ThreadingHTTPServer(("127.0.0.1", 0), Searcher) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         config.write_text(
-            "allow = ['agent']\n[models.sonnet]\nbackend = 'openai-compatible'\nmodel = 'searcher'\n"
+            "allow = ['agent']\n[models.sonnet]\nbackend = 'openai-compatible'\n"
+            "model = 'searcher'\n"
             f"base_url = 'http://127.0.0.1:{server.server_port}/v1'\n"
         )
         task: jobs.Task = {"id": "agent", "prompt": "Search.", "inputs": {"max_turns": 200}}

@@ -20,7 +20,8 @@ window.lag = 0;
 window.fetch = (...request) => (asked.push(performance.now()), plainFetch(...request));
 new MutationObserver(() => {
   const missed = asked.at(-2);
-  if (missed) requestAnimationFrame(() => setTimeout(() => (lag = Math.max(lag, performance.now() - missed))));
+  const note = () => (lag = Math.max(lag, performance.now() - missed));
+  if (missed) requestAnimationFrame(() => setTimeout(note));
 }).observe(document, {subtree: true, childList: true});
 """
 

@@ -78,7 +78,9 @@ def workers(bench: Bench) -> Rows:
         bench.alternate(*runs, rounds=1)
         remote, local = (each_more(*pair) for pair in pairs(bench.alternate(*runs)))
         measured = f"{remote:.2f} s, against {local:.2f} s with `--local`"
-        yield Row("An instance on a warm worker", measured, "under 0.5 s more", remote - local < 0.5)
+        yield Row(
+            "An instance on a warm worker", measured, "under 0.5 s more", remote - local < 0.5
+        )
 
     store = Path(tempfile.mkdtemp(dir=bench.root))
     config, sent = configuration(bench, store), []

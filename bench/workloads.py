@@ -10,8 +10,8 @@ from pathlib import Path
 
 import copies
 import jobs
-import values
 import searching
+import values
 import watching
 import workers
 from jobs import each, emit, plan

@@ -2,7 +2,9 @@ package planbox
 
 import "slices"
 
-// The module has every export. The component keeps those that its world names.
+// The module has every export, and the component keeps those that its world names. Linters do not
+// count go:wasmexport as a use.
+var _ = []any{realloc, exportRun, exportRunBundle, exportCheck, exportCapture, exportDecide, exportApply}
 
 //go:wasmexport cabi_realloc
 func realloc(old, oldSize, align, size uint32) uint32 { return allocate(old, oldSize, align, size) }

@@ -10,7 +10,9 @@ use wasi_preview1_component_adapter_provider::{
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::Resolve;
 
-use super::{BUILT, Exports, Tool, WIT, WORLD, read_source};
+use super::exports::Exports;
+use super::layout::{BUILT, WIT, WORLD, read_source};
+use super::tool::Tool;
 use crate::authoring::{Draft, kit};
 
 pub const MARK: &str = "go.mod";
@@ -23,11 +25,14 @@ pub fn uses_sdk(folder: &Path) -> bool {
 
 pub async fn compile(draft: &Draft) -> anyhow::Result<()> {
     let folder = &draft.folder;
-    let mut go = Tool::new("go", "brew install go, or the download at go.dev", folder)
+    Tool::new("go", "brew install go, or the download at go.dev", folder)
         .args(["build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s"])
-        .args(["-o", MODULE]);
-    go.command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("GOWORK", "off")]);
-    go.run().await?;
+        .args(["-o", MODULE])
+        .env("GOOS", "wasip1")
+        .env("GOARCH", "wasm")
+        .env("GOWORK", "off")
+        .run()
+        .await?;
 
     let module = fs::read(folder.join(MODULE)).with_context(|| format!("cannot read {MODULE}"))?;
     // See `export` in the SDK's roles.go.

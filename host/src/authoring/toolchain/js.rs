@@ -1,14 +1,17 @@
 //! JavaScript, through jco.
 
-use super::{BUILT, Exports, Language, Tool, WIT, WORLD, read_source};
+use super::exports::Exports;
+use super::layout::{BUILT, WIT, WORLD, read_source};
+use super::tool::Tool;
 use crate::authoring::{Draft, kit};
 
+pub const SOURCE: &str = "plugin.js";
 /// Stack traces name this file, since the whole bundle takes its name.
 const ENTRY: &str = ".sdk/bundle.js";
 
 pub async fn compile(draft: &Draft) -> anyhow::Result<()> {
     let folder = &draft.folder;
-    let source = read_source(folder, Language::Js.source())?;
+    let source = read_source(folder, SOURCE)?;
     let exports = Exports::of(draft, |extra| {
         let starts =
             ["function", "async function"].map(|kind| format!("export {kind} {}(", extra.js));

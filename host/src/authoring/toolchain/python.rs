@@ -3,9 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use super::{BUILT, Exports, Language, Tool, WIT, WORLD, read_source};
+use super::exports::Exports;
+use super::layout::{BUILT, WIT, WORLD, read_source};
+use super::tool::Tool;
 use crate::authoring::{Draft, kit};
 
+pub const SOURCE: &str = "plugin.py";
 const SDK: &str = ".sdk/python";
 const PACKAGES: &str = ".sdk/packages";
 const REQUIREMENTS: &str = "requirements.txt";
@@ -14,7 +17,7 @@ const ENTRY: &str = "planbox_entry";
 
 pub async fn compile(draft: &Draft) -> anyhow::Result<()> {
     let folder = &draft.folder;
-    let source = read_source(folder, Language::Python.source())?;
+    let source = read_source(folder, SOURCE)?;
     let exports = Exports::of(draft, |extra| {
         source.lines().any(|line| line.starts_with(&format!("def {}(", extra.python)))
     });

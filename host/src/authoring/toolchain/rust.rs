@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde::Deserialize;
 
-use super::Tool;
+use super::tool::Tool;
 
 const INSTALL: &str = "curl --proto '=https' -sSf https://sh.rustup.rs | sh";
 

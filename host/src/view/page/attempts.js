@@ -44,7 +44,13 @@ function attemptHeading(row, attempt) {
     : ended
       ? ["completed", ""]
       : [row.status, row.status];
-  const facts = joined(outcome, steps.some(isToModel) && attempt.tier, attempt.workers && `on ${attempt.workers.join(", ")}`, timeOf(attempt), cost(attempt.usage));
+  const facts = joined(
+    outcome,
+    steps.some(isToModel) && attempt.tier,
+    attempt.workers && `on ${attempt.workers.join(", ")}`,
+    timeOf(attempt),
+    cost(attempt.usage),
+  );
   return [mark(status), element("b", "", `Attempt ${number}`), element("span", "amount", facts)];
 }
 
