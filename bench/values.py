@@ -13,8 +13,7 @@ def within_items(bench: Bench) -> Rows:
     source: Task = {"id": "big", "skill": "template", "inputs": {"template": text}}
     readers = each(count, emit("task", "${item}", text={"own": "${item}: ${big}"}))
     ran = bench.run(plan(bench, [source, readers], outputs=count))
-    # One is the output itself.
-    copies = bytes_in(ran.folder / "run/blobs") // size - 1
+    copies = bytes_in(ran.folder / "run/blobs") // size
     work = f"1 MB within the inputs of each of {count} items"
     yield Row(work, f"{copies} copy in the journal", "stored once", copies == 1)
 
