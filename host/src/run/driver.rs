@@ -143,7 +143,8 @@ impl Driver {
             known.unwrap_or_else(|| progress.expand(expand::single(&self.running, task)));
         let job = Job::new(&self.running, task, slot, expansion.is_inline());
         self.jobs.spawn(async move {
-            let ended = execute(&job, &expansion, number).await;
+            // Tokio aligns its tasks, and glibc seldom uses a large aligned block again.
+            let ended = Box::pin(execute(&job, &expansion, number)).await;
             Done::Ran(job, place, ended)
         });
     }

@@ -26,7 +26,8 @@ pub struct Listing {
 impl View {
     pub fn list_dir(&self, path: &str) -> Result<Listing, Refusal> {
         let mut gaps = Vec::new();
-        let children = self.readable(path).and_then(|it| self.children(&it, path, &mut gaps));
+        let children =
+            self.readable(path).and_then(|it| self.children(&it, path, |_| true, &mut gaps));
         let children = children.map_err(|refusal| refusal.of_reading(path))?;
         Ok(Listing { entries: children.into_iter().map(|(entry, _)| entry).collect(), gaps })
     }
@@ -52,7 +53,7 @@ impl View {
             target => vec![(target?, base.to_owned(), 1)],
         };
         while let Some((folder, name, depth)) = folders.pop() {
-            let children = match self.children(&folder, &name, &mut gaps) {
+            let children = match self.children(&folder, &name, |_| true, &mut gaps) {
                 Err(Refusal::Io(error)) if paths::is_missing(&error) => continue,
                 Err(Refusal::Io(error))
                     if depth > 1 && error.kind() == ErrorKind::PermissionDenied =>
@@ -79,25 +80,29 @@ impl View {
         Ok(Listing { entries: found, gaps })
     }
 
-    /// What `folder`, which the plugin calls `name`, holds.
+    /// What `folder`, which the plugin calls `name`, holds. Checking grants is the slow part, so
+    /// `wants_file` can turn down a file by its name before that.
     pub(super) fn children(
         &self,
         folder: &Target,
         name: &str,
+        wants_file: impl Fn(&str) -> bool,
         gaps: &mut Vec<String>,
     ) -> Result<Vec<(Entry, Target)>, Refusal> {
         let (anchor, inside) = folder.open_anchor()?;
         let mut children = Vec::new();
         for child in anchor.read_dir(inside)? {
             let child = child?;
-            let file_name = child.file_name();
+            let (file_name, kind) = (child.file_name(), child.file_type()?);
+            if kind.is_file() && file_name.to_str().is_some_and(|it| !wants_file(it)) {
+                continue;
+            }
             let path = join(name, &file_name.to_string_lossy());
             // A plugin could not ask for it.
             if file_name.to_str().is_none() {
                 gaps.push(format!("{path} was left out, since its name is not UTF-8"));
                 continue;
             }
-            let kind = child.file_type()?;
             match self.child(&folder.path.join(file_name), &path, kind) {
                 Ok(target) => {
                     children.extend(target.map(|it| (Entry { path, is_dir: kind.is_dir() }, it)))

@@ -108,7 +108,8 @@ impl Walk<'_> {
         target: &Target,
     ) -> Result<Listed, Refusal> {
         let mut listed = Listed::default();
-        let children = match self.view.children(target, &folder.path, &mut listed.gaps) {
+        let may_want = |name: &str| selection.may_want(&folder, name);
+        let children = match self.view.children(target, &folder.path, may_want, &mut listed.gaps) {
             Ok(children) => children,
             Err(refusal) => {
                 let problem = refusal.of_reading(&folder.path).into_problem(&folder.path);

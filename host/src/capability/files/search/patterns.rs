@@ -8,6 +8,7 @@ use crate::{paths, text};
 /// A path matches if any of the globs does.
 pub struct Patterns {
     globs: GlobSet,
+    matches_all: bool,
     reaches: Vec<Reach>,
 }
 
@@ -43,12 +44,13 @@ impl Patterns {
             set.add(compile(expanded).map_err(refuse)?);
             reaches.push(Reach::of(expanded));
         }
+        let matches_all = globs.iter().any(|glob| glob == "**");
         let globs = set.build().map_err(|error| Problem::invalid(error.kind().to_string()))?;
-        Ok(Self { globs, reaches })
+        Ok(Self { globs, matches_all, reaches })
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.globs.is_match(path)
+        self.matches_all || self.globs.is_match(path)
     }
 
     /// Whether anything inside `folder` could match, so that it is worth listing.

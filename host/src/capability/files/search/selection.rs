@@ -84,6 +84,12 @@ impl Selection {
         self.gitignore && !entry.is_dir && name(entry) == GITIGNORE
     }
 
+    /// A quick look at a file's name alone, which [`Self::wants`] must follow.
+    pub fn may_want(&self, parent: &Folder, name: &str) -> bool {
+        name == GITIGNORE
+            || self.include.matches(&[&parent.absolute[self.base.len()..], name].concat())
+    }
+
     pub fn wants(&self, parent: &Folder, entry: &Entry) -> Option<Wanted> {
         let absolute = [&parent.absolute, name(entry)].concat();
         let relative = &absolute[self.base.len()..];
