@@ -26,6 +26,11 @@ impl Digest {
         Self(hasher.finalize().into())
     }
 
+    /// A name that nothing else has.
+    pub fn random() -> Self {
+        Self(rand::random())
+    }
+
     pub fn hex(&self) -> String {
         hex::encode(self.0)
     }

@@ -17,6 +17,16 @@ pub fn into_text(value: Value) -> String {
     }
 }
 
+/// As [`into_text`].
+pub fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// None, unless it is a list.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 /// The JSON of a list with each item changed, or `None` if `json` is no list. `change` also gets
 /// the item's text. As a whole, the parsed list would take over ten times its text's memory.
 pub fn map_list(json: &str, mut change: impl FnMut(Value, &str) -> Value) -> Option<String> {

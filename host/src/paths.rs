@@ -2,8 +2,10 @@
 
 use std::fs::{self, Permissions};
 use std::io;
+use std::io::Write as _;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 /// No system takes a longer path, and the work of resolving or matching one grows faster than it.
 pub const MAX_BYTES: usize = 4096;
@@ -74,6 +76,24 @@ pub fn resolve_elsewhere(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> io::
         }
     }
     Ok(real)
+}
+
+/// Whether it is relative, and cannot lead upwards.
+pub fn is_plain(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// Readers see the old file or the new, never a part.
+pub fn replace_file(path: &Path, content: &[u8], modified: SystemTime) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let shared = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(shared).tempfile_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().set_modified(modified)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
 }
 
 pub fn is_missing(error: &io::Error) -> bool {

@@ -87,6 +87,17 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into()
 }
 
+/// Keeps both ends, and says how much is left out between two `gap`s.
+pub fn without_middle<'a>(text: &'a str, max_bytes: usize, gap: &str) -> Cow<'a, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(max_bytes / 2);
+    let tail = text.ceil_char_boundary(text.len() - max_bytes / 2);
+    format!("{}{gap}[… {} bytes left out …]{gap}{}", &text[..head], tail - head, &text[tail..])
+        .into()
+}
+
 /// `word` as a POSIX shell reads it back.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@+,".contains(c);

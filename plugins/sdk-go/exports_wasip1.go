@@ -11,12 +11,16 @@ func realloc(old, oldSize, align, size uint32) uint32 { return allocate(old, old
 
 //go:wasmexport planbox:plugin/skill@1.1.0#run
 func exportRun(inputs, size uint32) uint32 {
-	return result(serve("skill", takeString(inputs, size))).address()
+	return result(serve("skill", func() (words, error) {
+		return exported.skill(takeString(inputs, size))
+	})).address()
 }
 
 //go:wasmexport planbox:plugin/bundle@1.1.0#run-bundle
 func exportRunBundle(key, keySize, items, count uint32) uint32 {
-	outcomes, err := serve("bundle", takeString(key, keySize), takeList(items, count, 8, (*reader).text))
+	outcomes, err := serve("bundle", func() (words, error) {
+		return exported.bundle(takeString(key, keySize), takeList(items, count, 8, (*reader).text))
+	})
 	if err != nil {
 		outcomes = slices.Repeat(result(nil, err), int(count))
 	}
@@ -25,12 +29,16 @@ func exportRunBundle(key, keySize, items, count uint32) uint32 {
 
 //go:wasmexport planbox:plugin/validator@1.1.0#check
 func exportCheck(output, outputSize, config, configSize uint32) uint32 {
-	return result(serve("validator", takeString(config, configSize), takeString(output, outputSize))).address()
+	return result(serve("validator", func() (words, error) {
+		return exported.validator(takeString(output, outputSize), takeString(config, configSize))
+	})).address()
 }
 
 //go:wasmexport planbox:plugin/baseline@1.1.0#capture
 func exportCapture(config, size uint32) uint32 {
-	return result(serve("baseline", takeString(config, size))).address()
+	return result(serve("baseline", func() (words, error) {
+		return exported.baseline(takeString(config, size))
+	})).address()
 }
 
 //go:wasmexport planbox:plugin/policy@1.1.0#decide
@@ -45,7 +53,9 @@ func exportDecide(
 		RetriesUsed:    int(used),
 		RetriesAllowed: int(allowed),
 	}
-	return result(serve("policy", takeString(config, configSize), failure, takeString(details, detailsSize))).address()
+	return result(serve("policy", func() (words, error) {
+		return exported.policy(failure, takeString(details, detailsSize), takeString(config, configSize))
+	})).address()
 }
 
 //go:wasmexport planbox:plugin/helper@1.1.0#apply
@@ -54,5 +64,7 @@ func exportApply(value, valueSize, hasArgument, argument, argumentSize uint32) u
 	if hasArgument != 0 {
 		given = takeString(argument, argumentSize)
 	}
-	return result(serve("helper", takeString(value, valueSize), given)).address()
+	return result(serve("helper", func() (words, error) {
+		return exported.helper(takeString(value, valueSize), given)
+	})).address()
 }

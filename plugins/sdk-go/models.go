@@ -11,8 +11,13 @@ type AgentOptions struct {
 	ReplySchema      any      `json:"reply_schema,omitempty"`
 }
 
-// Usage has the tokens and the cost, where the back end gives them.
-type Usage map[string]*float64
+// Usage has the tokens and the cost. What the back end does not give is nil.
+type Usage struct {
+	InputTokens       *uint64  `json:"input_tokens"`
+	OutputTokens      *uint64  `json:"output_tokens"`
+	PeakContextTokens *uint64  `json:"peak_context_tokens"`
+	CostUSD           *float64 `json:"cost_usd"`
+}
 
 // RunAgent runs a fresh agent until it is done, and gives its last word.
 func RunAgent(prompt string, options AgentOptions) (string, Usage, error) {
@@ -22,9 +27,15 @@ func RunAgent(prompt string, options AgentOptions) (string, Usage, error) {
 	return reply[0], usage, err
 }
 
-// DescribeTier gives a tier's "backend", "model" and "read_only_paths".
-func DescribeTier(tier string) (map[string]any, error) {
-	return decode[map[string]any](try((*reader).text, func(out area) { agentDescribe(tier, out) }))
+// A Tier is a back end and a model. ReadOnlyPaths cannot be written there, whatever is granted.
+type Tier struct {
+	Backend, Model string
+	ReadOnlyPaths  []string `json:"read_only_paths"`
+}
+
+// DescribeTier gives what a tier's name resolves to.
+func DescribeTier(name string) (Tier, error) {
+	return decode[Tier](try((*reader).text, func(out area) { agentDescribe(name, out) }))
 }
 
 // ConversationOptions are all optional.
@@ -34,9 +45,8 @@ type ConversationOptions struct {
 	Tools  []Tool `json:"tools,omitempty"`
 }
 
-// A Tool is one that a model may call, or that an MCP server offers.
+// A Tool is one that a model may call.
 type Tool struct {
-	Server      string `json:"server,omitempty"`
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	InputSchema any    `json:"input_schema"`
@@ -65,7 +75,7 @@ type ToolResult struct {
 // A Conversation is for plugins that bring their own tool loop. The host keeps its history.
 type Conversation struct{ handle uint32 }
 
-// NewConversation opens one, which lasts until the call ends.
+// NewConversation opens one, which lasts until it is closed or the call ends.
 func NewConversation(options ConversationOptions) (Conversation, error) {
 	text, err := encode(options)
 	if err != nil {
@@ -73,6 +83,9 @@ func NewConversation(options ConversationOptions) (Conversation, error) {
 	}
 	return Conversation{modelOpen(text)}, nil
 }
+
+// Close gives its handle back, since a call may hold only so many. It must not be used again.
+func (c Conversation) Close() { modelClose(c.handle) }
 
 // Say sends the user's text.
 func (c Conversation) Say(text string) (Turn, error) { return c.send("text", text) }
@@ -87,8 +100,14 @@ func (c Conversation) send(key string, value any) (Turn, error) {
 	return decode[Turn](tryWith((*reader).text, map[string]any{key: value}, send))
 }
 
+// An MCPTool is a [Tool] that a server offers.
+type MCPTool struct {
+	Server string `json:"server"`
+	Tool
+}
+
 // MCPTools lists the tools that `mcp:` grants give.
-func MCPTools() ([]Tool, error) { return decode[[]Tool](try((*reader).text, mcpTools)) }
+func MCPTools() ([]MCPTool, error) { return decode[[]MCPTool](try((*reader).text, mcpTools)) }
 
 // An MCPAnswer is a tool's.
 type MCPAnswer struct {
@@ -97,8 +116,11 @@ type MCPAnswer struct {
 	IsError    bool `json:"is_error"`
 }
 
-// CallMCP calls a server's tool, with arguments that become a JSON object.
+// CallMCP calls a server's tool, with arguments that become a JSON object, or nil for none.
 func CallMCP(server, tool string, arguments any) (MCPAnswer, error) {
+	if arguments == nil {
+		arguments = struct{}{}
+	}
 	call := func(arguments string, out area) { mcpCall(server, tool, arguments, out) }
 	return decode[MCPAnswer](tryWith((*reader).text, arguments, call))
 }
@@ -114,6 +136,9 @@ func modelOpen(options string) uint32
 
 //go:wasmimport planbox:plugin/model@1.1.0 [method]conversation.send
 func modelSend(handle uint32, turn string, out area)
+
+//go:wasmimport planbox:plugin/model@1.1.0 [resource-drop]conversation
+func modelClose(handle uint32)
 
 //go:wasmimport planbox:plugin/mcp@1.1.0 tools
 func mcpTools(out area)

@@ -31,6 +31,12 @@ type BundleItem[Inputs any] struct {
 	Feedback string `json:"feedback"`
 }
 
+// An Outcome is the output of one [BundleItem], unless Err is set.
+type Outcome[Output any] struct {
+	Output Output
+	Err    error
+}
+
 // A Verdict comes from [Judge] or [PassAs]. The zero value is an error, never a pass.
 type Verdict struct{ lower func() (words, error) }
 
@@ -107,55 +113,64 @@ func (a Accept) lower() (words, error)         { return variant(1, lowerText(str
 func (s SkipDependents) lower() (words, error) { return variant(2, lowerText(string(s))), nil }
 func (a AbortPlan) lower() (words, error)      { return variant(3, lowerText(string(a))), nil }
 
-// A handler serves one exported function.
-type handler func(first string, rest ...any) (words, error)
+// The functions that the plugin has named, by their interfaces.
+var exported struct {
+	skill     func(inputs string) (words, error)
+	bundle    func(key string, items []string) (words, error)
+	validator func(output, config string) (words, error)
+	baseline  func(config string) (words, error)
+	policy    func(failure Failure, details, config string) (words, error)
+	helper    func(value, argument string) (words, error)
+}
 
-var handlers = map[string]handler{}
+var marks = map[string]bool{}
 
-// export takes a mark that the linker keeps only if the caller is used. From those marks,
+// mark takes a text that the linker keeps only if the caller is used. From those texts,
 // `plugin build` knows which interfaces the plugin has.
 //
 //go:noinline
-func export(mark string, serve handler) {
-	_, name, _ := strings.Cut(mark, "=")
-	handlers[name] = serve
+func mark(text string) {
+	_, name, _ := strings.Cut(text, "=")
+	marks[name] = true
 }
 
 // Skill exports run. A string result is the output as it is, and any other becomes JSON.
 func Skill[Inputs, Output any](run func(Inputs) (Output, error)) {
-	export("planbox-export=skill", func(text string, _ ...any) (words, error) {
+	mark("planbox-export=skill")
+	exported.skill = func(text string) (words, error) {
 		inputs, err := decode[Inputs](text, nil)
 		if err != nil {
 			return nil, err
 		}
 		return outcome(run(inputs))
-	})
+	}
 }
 
-// Bundle exports run for whole family-bundles. It gives an output or an error for each item.
-func Bundle[Inputs any](run func(key string, items []BundleItem[Inputs]) []any) {
-	export("planbox-export=bundle", func(key string, rest ...any) (words, error) {
-		items, err := decode[[]BundleItem[Inputs]]("["+strings.Join(rest[0].([]string), ",")+"]", nil)
+// Bundle exports run for whole family-bundles. It gives one outcome for each item.
+func Bundle[Inputs, Output any](run func(key string, items []BundleItem[Inputs]) []Outcome[Output]) {
+	mark("planbox-export=bundle")
+	exported.bundle = func(key string, texts []string) (words, error) {
+		items, err := decode[[]BundleItem[Inputs]]("["+strings.Join(texts, ",")+"]", nil)
 		if err != nil {
 			return nil, err
 		}
 		var outcomes words
-		for _, output := range run(key, items) {
-			failure, _ := output.(error)
-			outcomes = append(outcomes, result(outcome(output, failure)).padded(resultWords)...)
+		for _, ended := range run(key, items) {
+			outcomes = append(outcomes, result(outcome(ended.Output, ended.Err)).padded(resultWords)...)
 		}
 		return outcomes, nil
-	})
+	}
 }
 
 // Validator exports check.
 func Validator[Config any](check func(output string, config Config) (Verdict, error)) {
-	export("planbox-export=validator", func(text string, rest ...any) (words, error) {
+	mark("planbox-export=validator")
+	exported.validator = func(output, text string) (words, error) {
 		config, err := decode[Config](text, nil)
 		if err != nil {
 			return nil, err
 		}
-		verdict, err := check(rest[0].(string), config)
+		verdict, err := check(output, config)
 		var blocked Blocked
 		switch {
 		case errors.As(err, &blocked):
@@ -166,25 +181,26 @@ func Validator[Config any](check func(output string, config Config) (Verdict, er
 			return nil, &Error{"invalid", "it returned an empty Verdict; return Judge or PassAs"}
 		}
 		return verdict.lower()
-	})
+	}
 }
 
 // Baseline exports capture, whose result a validator gets as the field "baseline" of its config.
 func Baseline[Config, State any](capture func(Config) (State, error)) {
-	export("planbox-export=baseline", func(text string, _ ...any) (words, error) {
+	mark("planbox-export=baseline")
+	exported.baseline = func(text string) (words, error) {
 		config, err := decode[Config](text, nil)
 		if err != nil {
 			return nil, err
 		}
 		return lowerJSON(capture(config))
-	})
+	}
 }
 
 // Policy exports decide.
 func Policy[Config any](decide func(Failure, Config) (Decision, error)) {
-	export("planbox-export=policy", func(text string, rest ...any) (words, error) {
-		failure := rest[0].(Failure)
-		config, err := decode[Config](text, json.Unmarshal([]byte(rest[1].(string)), &failure))
+	mark("planbox-export=policy")
+	exported.policy = func(failure Failure, details, text string) (words, error) {
+		config, err := decode[Config](text, json.Unmarshal([]byte(details), &failure))
 		if err != nil {
 			return nil, err
 		}
@@ -196,19 +212,20 @@ func Policy[Config any](decide func(Failure, Config) (Decision, error)) {
 			return nil, &Error{"invalid", "it returned no Decision"}
 		}
 		return decision.lower()
-	})
+	}
 }
 
 // Helper exports apply, whose argument is nil if the ref gives none.
 func Helper[Value, Argument, Result any](apply func(Value, *Argument) (Result, error)) {
-	export("planbox-export=helper", func(text string, rest ...any) (words, error) {
+	mark("planbox-export=helper")
+	exported.helper = func(text, given string) (words, error) {
 		value, err := decode[Value](text, nil)
-		argument, err := decode[*Argument](rest[0].(string), err)
+		argument, err := decode[*Argument](given, err)
 		if err != nil {
 			return nil, err
 		}
 		return lowerJSON(apply(value, argument))
-	})
+	}
 }
 
 func outcome(output any, err error) (words, error) {
@@ -246,16 +263,16 @@ func result(value words, err error) words {
 	return variant(1, lowerText(problem.Code), lowerText(err.Error()))
 }
 
-// serve runs a handler, and turns its panic into an error with the stack in the log.
-func serve(name, first string, rest ...any) (value words, err error) {
+// serve runs an exported function, and turns its panic into an error with the stack in the log.
+func serve(name string, call func() (words, error)) (value words, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			Log(string(debug.Stack()))
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	if handlers[name] == nil {
+	if !marks[name] {
 		return nil, fmt.Errorf("it exports no %s; name its function in init, since main never runs", name)
 	}
-	return handlers[name](first, rest...)
+	return call()
 }

@@ -152,7 +152,7 @@ fn a_mistake_in_a_manifest_is_named() {
             v1("component = 'out/mine.wasm'\n[skills.mine]"),
             "mine.wasm is missing; run `planbox plugin build`",
         ),
-        (v1("[validators.mine]"), "does not export `planbox:plugin/validator@1.0.0`"),
+        (v1("[validators.mine]"), "does not export `planbox:plugin/validator`"),
     ] {
         with_manifest(manifest).planbox(&["plugin", "inspect", "mine"]).exits(2).says(said);
     }

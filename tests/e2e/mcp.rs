@@ -232,3 +232,14 @@ fn a_resume_gains_nothing_from_what_a_run_remembers() {
         }
     }
 }
+
+#[test]
+fn it_answers_a_run_that_another_process_drives() {
+    let (lab, run, _) = crate::watching::start_asking();
+    let client = McpClient::start(&lab, &[]);
+    let waiting = client.follow(&json!("last"));
+    assert_eq!(waiting["status"], "waiting");
+    let answered = client.call("answer", answer(&waiting, "red"));
+    assert_ne!(answered["status"], "waiting");
+    lab.mark("go").wait(run).exits(0);
+}

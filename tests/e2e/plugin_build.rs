@@ -101,7 +101,7 @@ fn a_build_that_gives_no_plugin_leaves_the_last_good_one() {
         (wat::parse_str("(module)").unwrap(), "a core WebAssembly module"),
         (whole[..whole.len() / 2].to_vec(), "cut short or damaged"),
         (wat::parse_str(newer).unwrap(), "exports no planbox interface"),
-        (helper, "does not export `planbox:plugin/skill@1.0.0`"),
+        (helper, "does not export `planbox:plugin/skill`"),
     ] {
         project.write("made.wasm", made).plugin("build mine").exits(2).says(cause);
         assert_eq!(component(), good);

@@ -44,7 +44,7 @@ fn the_plan_in_the_readme_lands_only_what_passes_the_tests() {
     project.use_model(&server).write("plan.yaml", readme_block("yaml"));
     project.write("src/good.py", "plain").write("src/bad.py", "plain");
     project.script(project.home.join("bin/pytest"), "! grep broken src/good.py src/bad.py");
-    let command = readme_block("sh").replace('\'', "");
+    let command = readme_block("sh").lines().last().unwrap().replace('\'', "");
     let args = Vec::from_iter(command.split_whitespace().skip(1));
 
     assert_eq!(project.planbox(&args).exits(1).report()["warnings"], json!([]));

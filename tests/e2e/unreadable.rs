@@ -94,3 +94,27 @@ fn a_want_of_descriptors_fails_the_hosts_glob() {
     }
     assert_has(&output(&terminal.finish().exits(0), "a")[1]["message"], "Too many open files");
 }
+
+#[test]
+fn an_unreadable_ignore_file_is_a_concern() {
+    let project = Project::new();
+    plan(
+        project.write("d/a.txt", "a").write("d/.gitignore", "a.txt"),
+        "glob",
+        &json!({ "pattern": "d/*.txt" }),
+    );
+    fs::set_permissions(project.root.join("d/.gitignore"), Permissions::from_mode(0o0)).unwrap();
+    let ran = project.run_unprivileged(&[]).exits(0).says("an ignore file was not used");
+    assert_eq!(output(&ran, "a"), json!(["d/a.txt"]));
+}
+
+#[test]
+fn a_task_is_not_reused_on_files_that_could_not_all_be_listed() {
+    let project =
+        Project::with_plan("tasks: [{id: a, skill: mock-emit, inputs: {}, reuse: {files: [d]}}]");
+    project.write("d/a.txt", "a");
+    fs::write(project.root.join(OsStr::from_bytes(b"d/caf\xe9")), "").unwrap();
+    project.run(&[]).exits(0);
+    let again = project.run(&["--reuse", "last"]).exits(0).says("cannot be listed whole");
+    assert!(again.task("a")["reused_from"].is_null());
+}

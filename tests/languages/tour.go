@@ -39,6 +39,7 @@ func pairs(entries []planbox.Entry, err error) (any, error) {
 func converse(on string) (any, error) {
 	tool := planbox.Tool{Name: "look", Description: "Looks.", InputSchema: map[string]any{"type": "object"}}
 	talk, _ := planbox.NewConversation(planbox.ConversationOptions{Tier: "opus", System: "Be brief.", Tools: []planbox.Tool{tool}})
+	defer talk.Close()
 	turn, _ := talk.Say(on)
 	turn, err := talk.Answer(planbox.ToolResult{ID: turn.ToolCalls[0].ID, Content: "seen"})
 	return turn.Text, err
@@ -94,10 +95,10 @@ func act(name, on string) (any, error) {
 	case "agent":
 		options := planbox.AgentOptions{Tier: "opus", Tools: []string{"read"}, MaxTurns: 2, MaxContextTokens: 900}
 		text, usage, err := planbox.RunAgent(on, options)
-		return list{text, usage["output_tokens"]}, err
+		return list{text, usage.OutputTokens}, err
 	case "describe":
 		tier, err := planbox.DescribeTier(on)
-		return tier["backend"], err
+		return tier.Backend, err
 	case "converse":
 		return converse(on)
 	case "ask":
@@ -110,7 +111,7 @@ func act(name, on string) (any, error) {
 		problems := planbox.CheckTasks(plan)
 		ran, _ := planbox.RunTasks(plan)
 		plugins, err := planbox.Plugins()
-		return list{problems, ran["status"], plugins[0]["name"]}, err
+		return list{problems, ran.Status, plugins[0].Name}, err
 	case "spin":
 		for rand.Uint64() != 0 {
 		}
@@ -161,13 +162,13 @@ func run(in inputs) (any, error) {
 	return map[string]any{"got": got}, err
 }
 
-func runBundle(key string, items []planbox.BundleItem[inputs]) (results []any) {
+func runBundle(key string, items []planbox.BundleItem[inputs]) (results []planbox.Outcome[any]) {
 	for _, item := range items {
 		if item.Inputs.Act == "item" {
-			results = append(results, list{key, item.TaskID, item.Attempt, item.Feedback})
+			results = append(results, planbox.Outcome[any]{Output: list{key, item.TaskID, item.Attempt, item.Feedback}})
 		} else {
 			_, err := run(item.Inputs)
-			results = append(results, err)
+			results = append(results, planbox.Outcome[any]{Err: err})
 		}
 	}
 	return results

@@ -168,6 +168,12 @@ impl Runner {
         self
     }
 
+    /// Runs the tasks that have `runs_on` on this machine, as `--local` does.
+    pub fn local(mut self, is_local: bool) -> Self {
+        self.flags.local = is_local;
+        self
+    }
+
     /// Sends each question as an [`Event::Question`](crate::Event::Question), and waits for the
     /// answer. Otherwise a question pauses the run. No run asks for a grant.
     pub fn interactive(mut self, is_interactive: bool) -> Self {

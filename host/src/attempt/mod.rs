@@ -1,7 +1,7 @@
 //! The boundary: a request in, a result out.
 //!
 //! Whatever runs a skill and its validators gets a [`Request`], gives a [`Response`], and reaches
-//! its run only through a [`Port`](crate::capability::Port). All three are plain data, so it need
+//! its run only through a [`Port`](crate::capability::Port). All that passes is plain data, so it need
 //! not know whether it is in the project, in a private copy or on another machine.
 
 mod request;

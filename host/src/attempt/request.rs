@@ -15,8 +15,7 @@ use crate::plugin::Role;
 
 /// A first step, and then validators until one rejects the output.
 ///
-/// An attempt is one request, unless a policy waives a rejection. The next then starts from the
-/// output and the rule after.
+/// An attempt may take several: for baselines, the skill, and the rules after a waived rejection.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request {
     pub context: Arc<Context>,

@@ -1,5 +1,7 @@
 //! What came of a request.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::capability::Trace;
@@ -17,6 +19,8 @@ pub struct Response {
     pub notes: Notes,
     pub log: String,
     pub trace: Trace,
+    /// Of its time-out.
+    pub time_used: Duration,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

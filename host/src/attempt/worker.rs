@@ -39,7 +39,8 @@ impl Executor for Worker {
         let mut work = Work { plugins: &self.plugins, attempt, response: Response::default() };
         let stop = work.run(first, &rules).await.err();
         let trace = std::mem::take(&mut *work.attempt.trace.lock());
-        Response { stop, log: work.attempt.take_log(), trace, ..work.response }
+        let (log, time_used) = (work.attempt.take_log(), work.attempt.clock.used());
+        Response { stop, log, trace, time_used, ..work.response }
     }
 }
 

@@ -1,9 +1,5 @@
 //! From a plugin's source to a component that is known to load.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
@@ -43,19 +39,8 @@ pub async fn build(draft: &Draft, limits: Limits, cache: &PrivateDir) -> anyhow:
     for (role, name, _) in draft.manifest.entries() {
         plugins.load(role, name).await?;
     }
-    replace(component, &bytes, began)
+    // It is dated to the build's start, so that an edit during the build makes it stale.
+    paths::replace_file(component, &bytes, began)
         .with_context(|| format!("cannot write {}", component.display()))?;
     Ok(bytes.len() as u64)
-}
-
-/// The file is dated to the build's start, so that an edit during the build makes it stale.
-fn replace(component: &Path, bytes: &[u8], began: SystemTime) -> std::io::Result<()> {
-    let folder = component.parent().unwrap_or(component);
-    fs::create_dir_all(folder)?;
-    let readable = fs::Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().set_modified(began)?;
-    file.persist(component)?;
-    Ok(())
 }

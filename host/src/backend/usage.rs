@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Tokens and money, for one call or summed over many.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +25,26 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// From the `usage` of a reply of Anthropic's.
+    pub(super) fn of_anthropic(usage: &Value) -> Self {
+        let cache = ["cache_read_input_tokens", "cache_creation_input_tokens"];
+        let names = ["input_tokens", "output_tokens", cache[0], cache[1]];
+        Self::with_cache_apart(names.map(|name| super::count(&usage[name])))
+    }
+
+    pub(super) fn with_cache_apart(counts: [u64; 4]) -> Self {
+        let [uncached, output_tokens, cache_read_tokens, cache_write_tokens] = counts;
+        let input_tokens =
+            uncached.saturating_add(cache_read_tokens).saturating_add(cache_write_tokens);
+        Self {
+            input_tokens,
+            output_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            ..Self::default()
+        }
+    }
+
     /// Whether no call has added to it.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()

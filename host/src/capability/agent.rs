@@ -19,7 +19,6 @@ use crate::ids::CallId;
 use crate::journal::Kind;
 use crate::json::to_value;
 use crate::plugin::AGENT_LOOP;
-use crate::report::Notes;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Said {
@@ -68,8 +67,7 @@ impl Call {
     }
 
     fn brief(&self, Instructions { text, concerns }: Instructions, options: &Options) -> Briefing {
-        let concerns = concerns.into_iter().map(|concern| self.presentable(concern)).collect();
-        self.note(Notes { concerns, ..Notes::default() });
+        self.note_concerns(concerns);
         let reply_format = options.reply_schema.as_ref().and_then(ReplyFormat::new);
         Briefing { instructions: text, reply_format }
     }

@@ -43,6 +43,8 @@ pub struct Trace {
     pub is_live: bool,
     pub has_scratch: bool,
     pub given: Given,
+    /// Of the time-out, by earlier dispatches of this same request.
+    pub time_used: Duration,
 }
 
 pub struct Attempt {
@@ -70,11 +72,11 @@ impl Attempt {
         port: Arc<dyn Port>,
         context: Arc<Context>,
         recording: Arc<Recording>,
-        trace: Trace,
+        mut trace: Trace,
     ) -> Arc<Self> {
         Arc::new(Self {
             host: Arc::clone(host),
-            clock: Clock::start(context.timeout),
+            clock: Clock::start(context.timeout, std::mem::take(&mut trace.time_used)),
             processes: host.tree.processes(),
             trace: Mutex::new(trace),
             log: Mutex::default(),

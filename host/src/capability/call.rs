@@ -108,6 +108,11 @@ impl Call {
         self.effect_notes.lock().absorb(notes);
     }
 
+    pub(super) fn note_concerns(&self, concerns: impl IntoIterator<Item = String>) {
+        let concerns = concerns.into_iter().map(|it| self.presentable(it)).collect();
+        self.note(Notes { concerns, ..Notes::default() });
+    }
+
     pub fn concern(&self, message: String) {
         let concerns = vec![self.presentable(message)];
         self.notes.lock().absorb(Notes { concerns, ..Notes::default() });

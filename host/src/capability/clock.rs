@@ -27,9 +27,13 @@ impl Time {
 }
 
 impl Clock {
-    pub fn start(allowed: Duration) -> Self {
-        let time = Time { used: Duration::ZERO, running_since: Some(Instant::now()) };
+    pub fn start(allowed: Duration, used: Duration) -> Self {
+        let time = Time { used, running_since: Some(Instant::now()) };
         Self { allowed, time: Mutex::new(time) }
+    }
+
+    pub fn used(&self) -> Duration {
+        self.time.lock().used()
     }
 
     pub fn stand_still(&self, still: bool) {

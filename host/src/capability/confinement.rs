@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::Call;
 use crate::grant::{Denial, Grant, Paths};
 use crate::paths;
-use crate::report::Notes;
 use crate::subprocess::{Confinement, Finished, Refused, confinement_available};
 use crate::tree::Tree;
 
@@ -53,7 +52,7 @@ impl Call {
             ),
             Err(error) => format!("cannot make the folder of write:{text}: {error}"),
         };
-        self.note(Notes { concerns: vec![self.presentable(concern)], ..Notes::default() });
+        self.note_concerns([concern]);
     }
 
     /// Notes a denial for each thing that `program` seems to have failed on.

@@ -101,7 +101,7 @@ impl Call {
         let encoded = is_kept.then(|| self.encode(&result)).transpose()?;
         port.record(id, Step::Ended { asked, result: encoded, notes: self.keep_effect_notes() })?;
         if kind.is_costly() {
-            port.sync().await?;
+            self.attempt.clock.standing_still(port.sync()).await?;
         }
         Ok(result?)
     }
@@ -212,7 +212,7 @@ impl Call {
                 if kind.is_paid_for() {
                     let concern =
                         format!("a {kind} effect had begun with no recorded end, so it ran again");
-                    self.note(Notes { concerns: vec![concern], ..Notes::default() });
+                    self.note_concerns([concern]);
                 }
                 return Ok(Source::World { is_continued: true });
             }

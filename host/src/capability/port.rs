@@ -55,7 +55,7 @@ pub trait Port: Send + Sync {
 }
 
 /// A value comes with its JSON, which is kept as a blob if it is large.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "it is passed on, and never kept")]
 pub enum Step {
     /// What the clocks gave before it, as `(milliseconds since 1970, how often)`.
@@ -94,7 +94,7 @@ pub struct Left {
     pub usd: Option<f64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Bill {
     pub tier: String,
     pub usage: Usage,

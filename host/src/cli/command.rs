@@ -66,7 +66,7 @@ pub enum Command {
     /// Print a task's output, and nothing else
     #[command(after_help = "Example:\n  planbox output summary\n  planbox output last 'review[3]'")]
     Output(task_output::OutputArgs),
-    /// Remove old runs, apart from those that are unfinished or hold changes that did not land
+    /// Remove old runs, apart from those that are going, paused, crashed or damaged, or hold changes that did not land
     #[command(after_help = "Example:\n  planbox clean --keep 10 --older-than 7d --dry-run")]
     Clean(clean::CleanArgs),
     /// Print what a run's isolated tasks changed, as a patch that `git apply` takes

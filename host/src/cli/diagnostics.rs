@@ -36,6 +36,8 @@ fn one(problem: &Problem, source: &str) -> String {
             // One line is enough, and keeps the work in proportion in a huge plan.
             let start = source[..problem.span.start].rfind('\n').map_or(0, |at| at + 1);
             let text = source[start..].lines().next().unwrap_or_default();
+            // The renderer lets these control characters pass. `¿` is as long, so the span holds.
+            let text = text.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "¿");
             let span = (problem.span.start - start).min(text.len())
                 ..(problem.span.end - start).min(text.len());
             let mark =

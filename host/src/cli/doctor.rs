@@ -66,7 +66,7 @@ enum State {
     },
 }
 
-/// Exits 1 if a tier, an MCP server or one of planbox's folders cannot be used.
+/// Exits 1 if a tier, an MCP server, the workers or one of planbox's folders cannot be used.
 /// Without `--try` it only asks agent programs for their versions.
 pub async fn doctor(machine: &Machine, args: &DoctorArgs) -> anyhow::Result<Exit> {
     let project = args.project.open(machine).await?;

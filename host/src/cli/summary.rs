@@ -1,9 +1,10 @@
-//! The last words of a run: how it went, what it cost, and what to type next.
+//! The summary at the end of a run: how it went, what it cost, and what to type next.
 
 use std::time::Duration;
 
 use super::output::{BAD, GOOD, ODD, STRONG, labelled, one_line};
 use super::units;
+use crate::halt::PauseReason;
 use crate::project::Machine;
 use crate::question::Question;
 use crate::report::PlanStatus;
@@ -77,8 +78,12 @@ pub fn open_question(Question { id, task, text, choices }: &Question) -> String 
 fn next_steps(machine: &Machine, conclusion: &Conclusion) -> Vec<String> {
     let workspace = paths::shorten(&conclusion.workspace, &machine.current_dir).to_string_lossy();
     let command = |name| format!("planbox {name} {}", text::shell_word(&workspace));
+    let pause = conclusion.pause.as_ref().map(|pause| pause.reason);
     match (conclusion.questions.as_deref(), conclusion.failed.first()) {
         (Some([first, ..]), _) => vec![format!("{} --answer {}=TEXT", command("resume"), first.id)],
+        (Some([]), _) if pause == Some(PauseReason::BudgetReached) => {
+            vec![format!("{} --budget-usd X, or with --budget-tokens N", command("resume"))]
+        }
         (Some([]), _) => vec![command("resume")],
         (None, Some(failed)) => {
             vec![

@@ -196,6 +196,11 @@ impl History {
         self.instances.get(&line)
     }
 
+    /// Those of the top plan, also where a later one has taken its place. They are in no order.
+    pub fn every_top_instance(&self) -> impl Iterator<Item = &PastInstance> {
+        self.instances.values().filter(|past| past.started.scope.is_none())
+    }
+
     /// The instances of the plan itself, of one round or of one `tasks.run` call.
     pub fn instances(&self, scope: Option<Line>) -> impl Iterator<Item = &PastInstance> {
         self.current

@@ -5,6 +5,7 @@
 
 mod changes;
 mod dispatch;
+mod effect;
 mod entry;
 mod flags;
 mod harm;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 pub use changes::{Changes, Difference, LandedFiles, Snapshot, Update};
 pub use dispatch::Dispatched;
+pub use effect::*;
 pub use entry::*;
 pub use flags::{Authority, Flags};
 pub use harm::Harm;

@@ -6,6 +6,7 @@
 
 #[cfg(test)]
 mod tests;
+mod transfer;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -43,7 +44,7 @@ pub enum Secrecy {
 /// A recorded value holds a secret that is now unset or different.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the value of `{0}`, which is now unset or different")]
-pub struct Lost(String);
+pub struct Lost(pub String);
 
 #[derive(Debug, Clone)]
 struct Hidden {
@@ -56,8 +57,12 @@ struct Hidden {
 }
 
 impl Hidden {
-    fn replacement<'a>(&'a self, name: &'a str) -> Replacement<'a> {
-        Replacement { value: &self.value, name, is_path: self.secrecy == Secrecy::Path }
+    fn replacement(&self) -> Replacement<'_> {
+        Replacement {
+            value: &self.value,
+            name: &self.marker,
+            is_path: self.secrecy == Secrecy::Path,
+        }
     }
 }
 
@@ -139,14 +144,18 @@ impl Portable {
     fn add(&self, name: String, value: &str, secrecy: Secrecy) {
         let mut current = self.hidden.lock();
         if current.iter().all(|known| known.value != value || known.secrecy < secrecy) {
-            let marker = match secrecy {
-                Secrecy::Path => name.clone(),
-                _ => format!("{name}={}", self.check(value.as_bytes()).short(16)),
-            };
+            let marker = self.marker(&name, value, secrecy);
             let mut all = current.to_vec();
             all.push(Hidden { name, marker, value: value.to_owned(), secrecy });
             all.sort_by_key(|known| std::cmp::Reverse((known.value.len(), known.secrecy)));
             *current = all.into();
+        }
+    }
+
+    fn marker(&self, name: &str, value: &str, secrecy: Secrecy) -> String {
+        match secrecy {
+            Secrecy::Path => name.to_owned(),
+            _ => format!("{name}={}", self.check(value.as_bytes()).short(16)),
         }
     }
 
@@ -167,15 +176,9 @@ impl Portable {
     }
 
     /// Masks each text within `value`.
-    pub fn mask_all(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.mask(text).into(),
-            Value::Array(items) => items.into_iter().map(|item| self.mask_all(item)).collect(),
-            Value::Object(fields) => {
-                fields.into_iter().map(|(key, it)| (self.mask(key), self.mask_all(it))).collect()
-            }
-            other => other,
-        }
+    pub fn mask_all(&self, mut value: Value) -> Value {
+        marker::rewrite(&mut value, &mut |text| self.mask(text.to_owned()).into());
+        value
     }
 
     /// An error, a reason or a concern, as it may be stored or shown.
@@ -189,27 +192,9 @@ impl Portable {
         spellings.fold(text, |text, (name, value)| mask(text, &name, &value))
     }
 
-    /// For the journal.
+    /// For the journal, or another machine.
     pub fn encode(&self, value: Value) -> Value {
         self.encode_where(value, |_| true)
-    }
-
-    /// For another machine. A secret is only named, so that it stands for the value there.
-    pub fn export(&self, mut value: Value) -> Value {
-        let hidden = self.hidden();
-        let replacements = Vec::from_iter(hidden.iter().map(|it| it.replacement(&it.name)));
-        marker::rewrite(&mut value, &mut |text| marker::insert(text, &replacements));
-        value
-    }
-
-    /// Fills in what another machine has [exported](Self::export), or names a secret that is not here.
-    pub fn import(&self, mut value: Value) -> Result<Value, String> {
-        let mut lacking = None;
-        let mut value_of = |name: &str| {
-            self.named(name).unwrap_or_else(|| lacking.insert(source_of(name).to_owned()).clone())
-        };
-        marker::rewrite(&mut value, &mut |text| marker::expand(text, &mut value_of));
-        lacking.map_or(Ok(value), Err)
     }
 
     /// Tells equal values from others, wherever the project lies. Secret files play no part,
@@ -226,7 +211,7 @@ impl Portable {
     fn encode_where(&self, mut value: Value, applies: fn(Secrecy) -> bool) -> Value {
         let hidden = self.hidden();
         let applying = hidden.iter().filter(|it| applies(it.secrecy));
-        let replacements = Vec::from_iter(applying.map(|it| it.replacement(&it.marker)));
+        let replacements = Vec::from_iter(applying.map(Hidden::replacement));
         marker::rewrite(&mut value, &mut |text| marker::insert(text, &replacements));
         value
     }
@@ -270,14 +255,14 @@ impl Portable {
         found.map(|it| it.value.clone()).or_else(|| (name == PLUGINS).then(|| self.root.clone()))
     }
 
+    fn known_by(&self, check: &str) -> Option<String> {
+        let passes = |it: &&Hidden| it.marker.rsplit_once('=').is_some_and(|it| it.1 == check);
+        self.hidden().iter().find(passes).map(|it| it.value.clone())
+    }
+
     /// The secret that passes `check`, even if this launch has not come across it yet.
     fn passing(&self, name: &str, check: &str) -> Option<String> {
-        let known = || {
-            let hidden = self.hidden();
-            let passes = |it: &&Hidden| it.marker.rsplit_once('=').is_some_and(|it| it.1 == check);
-            hidden.iter().find(passes).map(|it| it.value.clone())
-        };
-        known().or_else(|| {
+        self.known_by(check).or_else(|| {
             let (sources, name) = (self.sources.as_ref()?, source_of(name));
             let (candidates, secrecy) = match name.rsplit_once(':') {
                 Some((file, _)) => (secret_file::read(&sources.project.join(file)), Secrecy::File),
@@ -290,7 +275,7 @@ impl Portable {
                 spellings(name, value).any(|(_, it)| self.check(it.as_bytes()).short(16) == check)
             };
             self.hide(name, candidates.iter().find(passes)?, secrecy);
-            known()
+            self.known_by(check)
         })
     }
 }

@@ -11,7 +11,7 @@ use super::remote;
 use crate::paths;
 use crate::project::Machine;
 use crate::view::{self, Run, RunState};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, runs};
 
 /// Which of a project's runs are old enough to go.
 pub struct Choice {
@@ -50,7 +50,16 @@ pub fn old_runs(project: &Path, choice: &Choice) -> Vec<OldRun> {
         let verdict = spared.map_or_else(|| Ok(paths::size_of(&run.workspace)), Err);
         OldRun { workspace: run.workspace, verdict }
     };
-    view::list(project).into_iter().skip(choice.keep).filter(is_old).map(judge).collect()
+    // A link in a cloned project must not lead to the runs of another.
+    let is_own =
+        |run: &view::Listed| runs::named(project, &runs::name_of(&run.workspace)).is_some();
+    view::list(project)
+        .into_iter()
+        .filter(is_own)
+        .skip(choice.keep)
+        .filter(is_old)
+        .map(judge)
+        .collect()
 }
 
 /// Looks at the run once more under its lock, since it may have been resumed meanwhile.
@@ -75,6 +84,7 @@ fn reason_to_spare(workspace: &Path) -> Option<Spared> {
         // It has no recorded end, and the lock may be this process's own.
         RunState::Running | RunState::Crashed => Some(Spared::Crashed),
         RunState::Paused => Some(Spared::Paused),
+        _ if !run.losses().is_empty() => Some(Spared::Damaged),
         _ => run.holds_unlanded_changes().then_some(Spared::HoldsChanges),
     }
 }

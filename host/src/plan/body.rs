@@ -71,9 +71,9 @@ impl Builder<'_, '_> {
         handed: &Handed,
         has_allow: bool,
     ) -> (Plan, Links, Value) {
+        let (tasks, repeat) = (task.spec.tasks.take(), task.spec.repeat.take());
         let mut level = Level::new(self.file, Some(self.names), handed.clone());
-        let repeat = task.spec.repeat.take();
-        if let tasks @ Some(_) = task.spec.tasks.take() {
+        if tasks.is_some() {
             if task.spec.inputs.take().is_some() {
                 self.reader
                     .out
@@ -85,7 +85,7 @@ impl Builder<'_, '_> {
                     .on_key()
                     .help("its tasks can read the plan's inputs and the other tasks themselves");
             }
-            level.read(self.reader, tasks, &task.place, "tasks");
+            level.read(self.reader, tasks.as_ref(), &task.place, "tasks");
         } else {
             level.add(one_round(task, has_allow));
         }

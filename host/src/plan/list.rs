@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::files::SubPlans;
 use super::links::Links;
 use super::names::Ids;
-use super::spec::{DefaultsSpec, TaskSpec};
+use super::spec::DefaultsSpec;
 use super::task::{Builder, Written};
 use super::template::refuse_refs;
-use super::{Code, Diagnostics, Named, Names, Plan, Reuse, Settings, Version, graph, rules, shape};
+use super::{Code, Diagnostics, Named, Names, Plan, Reuse, Settings, Version, graph, rules};
 use crate::duration::Period;
 use crate::yaml::{Place, Spellings};
 
@@ -83,7 +83,13 @@ pub struct Level<'a> {
     ids: Ids,
     /// By their lower case.
     folded_ids: HashMap<String, String>,
-    tasks: Vec<Written>,
+    tasks: Vec<Listed<'a>>,
+}
+
+/// A task's fields are read only as it is built, since they take much memory.
+enum Listed<'a> {
+    Unread { value: &'a Value, place: Place, is_final: bool },
+    Read(Box<Written>),
 }
 
 impl<'a> Level<'a> {
@@ -99,57 +105,65 @@ impl<'a> Level<'a> {
     pub fn read(
         &mut self,
         reader: &mut Reader<'_>,
-        tasks: Option<Vec<Value>>,
+        tasks: Option<&'a Vec<Value>>,
         owner: &Place,
         list: &str,
     ) {
-        let (version, is_final, place) = (self.file.version, list == "finally", owner.key(list));
-        if !is_final && tasks.as_ref().is_some_and(Vec::is_empty) {
+        let (is_final, place) = (list == "finally", owner.key(list));
+        if !is_final && tasks.is_some_and(Vec::is_empty) {
             let what = if self.outer.is_some() { "group" } else { "plan" };
             let message = format!("the {what} has no tasks");
             reader.out.error(Code::SchemaViolation, &place, message).help("add at least one");
         }
-        let required: &[_] =
-            if version == Version::One { &["id", "skill", "inputs"] } else { &["id"] };
         for (index, value) in tasks.into_iter().flatten().enumerate() {
             let place = place.index(index);
-            let spec: TaskSpec =
-                shape::read_in(version, &value, &place, ("a task", required), reader.out);
-            if let Some(id) = &spec.id {
+            if let Some(id) = value["id"].as_str() {
                 self.check_id(id, &place, reader.settings.lenient, reader.out);
+                self.name_next(id);
             }
-            self.add(Written::new(spec, value, place, is_final, version, reader.out));
+            self.tasks.push(Listed::Unread { value, place, is_final });
         }
     }
 
     pub fn add(&mut self, task: Written) {
         if let Some(id) = &task.spec.id {
-            self.ids.entry(id.clone()).or_insert(self.tasks.len());
+            self.name_next(id);
         }
-        self.tasks.push(task);
+        self.tasks.push(Listed::Read(task.into()));
+    }
+
+    fn name_next(&mut self, id: &str) {
+        self.ids.entry(id.to_owned()).or_insert(self.tasks.len());
     }
 
     /// Also gives the links of its tasks to those around it. `rules` are the file's `validation`.
     pub fn build(mut self, reader: &mut Reader<'_>, rules: &[Value]) -> (Plan, Links) {
-        let mut written = std::mem::take(&mut self.tasks);
+        let listed = std::mem::take(&mut self.tasks);
         let (file, names, mut outer_links) = (self.file, self.names(), Links::default());
+        let mut rules_of = HashMap::<_, Vec<_>>::new();
         for (task, rule) in rules::read(rules, &file.root, &names, reader.out) {
-            written[task].rules.push(rule);
+            rules_of.entry(task).or_default().push(rule);
         }
         let mut builder = Builder::new(reader, file, &names, &self.handed);
-        let build = |written| {
+        let build = |(index, listed)| {
+            let mut written = match listed {
+                Listed::Unread { value, place, is_final } => {
+                    Written::read(value, place, is_final, file.version, builder.reader.out)
+                }
+                Listed::Read(written) => *written,
+            };
+            written.rules.extend(rules_of.remove(&index).unwrap_or_default());
             let (task, links) = builder.task(written);
             outer_links.add_outer(&links);
             task
         };
         let mut plan = Plan {
             version: file.version,
-            tasks: written.into_iter().map(build).collect(),
+            tasks: listed.into_iter().enumerate().map(build).collect(),
             file: (file.root.clone(), Arc::clone(&file.spellings)),
             by_id: self.ids,
             ..Plan::default()
         };
-        plan.tasks.shrink_to_fit();
         graph::assign_waves(&mut plan, reader.out);
         (plan, outer_links)
     }

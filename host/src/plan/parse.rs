@@ -44,8 +44,12 @@ pub fn parse_with(
     spec.name.get_or_insert_with(|| stem.unwrap_or(DEFAULT_NAME).to_owned());
 
     let mut reader = Reader { settings, sub_plans: SubPlans::new(files), depth: 0, out };
-    let mut plan =
-        build(&mut reader, (version, spec), (root, &document.spellings), Handed::default());
+    let mut plan = build(
+        &mut reader,
+        (version, spec),
+        (root, &document.value, &document.spellings),
+        Handed::default(),
+    );
     plan.sub_plan_texts = reader.sub_plans.texts;
     plan.isolation = read_isolation(&isolation.unwrap_or(json!({})), out);
     let defaults = plan.inputs.keys().filter(|name| !settings.inputs.contains_key(*name));
@@ -72,7 +76,7 @@ pub fn parse_child(document: &Value, out: &mut Diagnostics) -> Plan {
     }
     spec.inputs = Some(bind_inputs(spec.inputs.unwrap_or_default(), settings, out));
     let mut reader = Reader { settings, sub_plans: SubPlans::new(None), depth: 0, out };
-    build(&mut reader, (version, spec), (root, &Spellings::None), Handed::default())
+    build(&mut reader, (version, spec), (root, document, &Spellings::None), Handed::default())
 }
 
 /// The top-level fields of a plan file.
@@ -98,18 +102,21 @@ pub(super) fn read_head(
 pub(super) fn build(
     reader: &mut Reader<'_>,
     (version, spec): (Version, PlanSpec),
-    (root, spellings): (Place, &Spellings),
+    (root, document, spellings): (Place, &Value, &Spellings),
     handed: Handed,
 ) -> Plan {
     refuse_refs(spec.workspace_dir.as_deref(), &root.key("workspace_dir"), reader.out);
-    let (tasks, place) = (spec.tasks, root.key("defaults"));
+    // The lists are most of a plan, so `spec` holds no copy of them.
+    let tasks = spec.tasks.and(document["tasks"].as_array());
+    let finally = spec.finally.and(document["finally"].as_array());
+    let place = root.key("defaults");
     let (written, rules) =
         (spec.defaults.unwrap_or(json!({})), spec.validation.unwrap_or_default());
     let defaults: DefaultsSpec =
         shape::read_in(version, &written, &place, ("`defaults`", &[]), reader.out);
     let file = File {
         version,
-        grouped: list::grouped_ids(tasks.iter().chain(&spec.finally).flatten()),
+        grouped: list::grouped_ids(tasks.into_iter().chain(finally).flatten()),
         shared: json!([written, rules]),
         spellings: Arc::new(spellings.clone()),
         defaults,
@@ -125,7 +132,7 @@ pub(super) fn build(
 
     let mut level = Level::new(&file, None, handed);
     level.read(reader, tasks, &root, "tasks");
-    level.read(reader, spec.finally, &root, "finally");
+    level.read(reader, finally, &root, "finally");
     let outputs = spec.outputs.map(|outputs| {
         Template::new(outputs.into(), &root.key("outputs"), &level.names(), reader.out)
     });

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::{fmt, iter};
 
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -43,13 +44,13 @@ pub struct PlanSpec {
     pub isolation: Option<Value>,
     /// The tasks, in any order.
     #[schemars(required, with = "Vec<TaskSpec>", length(min = 1))]
-    pub tasks: Option<Vec<Value>>,
+    pub tasks: Option<Vec<IgnoredAny>>,
     /// Rules that outputs must pass.
     #[schemars(with = "Option<Vec<RuleSpec>>")]
     pub validation: Option<Vec<Value>>,
     /// Tasks that run after all others, however those have ended.
     #[schemars(with = "Option<Vec<TaskSpec>>")]
-    pub finally: Option<Vec<Value>>,
+    pub finally: Option<Vec<IgnoredAny>>,
     /// The plan's result: names, each with a ref.
     pub outputs: Option<Map<String, Value>>,
 }

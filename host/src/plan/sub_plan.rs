@@ -37,7 +37,12 @@ impl Builder<'_, '_> {
         );
 
         reader.sub_plans.open.push(path);
-        let mut plan = parse::build(reader, (version, spec), (root, &document.spellings), handed);
+        let mut plan = parse::build(
+            reader,
+            (version, spec),
+            (root, &document.value, &document.spellings),
+            handed,
+        );
         reader.sub_plans.open.pop();
         plan.input_spellings = document.spellings.field("inputs").clone();
         check_inputs(&plan, written, task, reader.out);

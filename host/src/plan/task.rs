@@ -10,7 +10,7 @@ use super::names::Link;
 use super::spec::label;
 use super::spec::{Reuse, RuleSpec, TaskSpec, WORK_FIELDS};
 use super::{Code, Condition, Diagnostics, Named, Names, Ref, Task, Template, Version};
-use super::{command, kind_of};
+use super::{command, kind_of, shape};
 use crate::text;
 use crate::yaml::Place;
 
@@ -38,14 +38,16 @@ pub struct Builder<'a, 'r> {
 }
 
 impl Written {
-    pub fn new(
-        spec: TaskSpec,
-        value: Value,
+    pub fn read(
+        value: &Value,
         place: Place,
         is_final: bool,
         version: Version,
         out: &mut Diagnostics,
     ) -> Self {
+        let required: &[_] =
+            if version == Version::One { &["id", "skill", "inputs"] } else { &["id"] };
+        let spec: TaskSpec = shape::read_in(version, value, &place, ("a task", required), out);
         let given = Vec::from_iter(WORK_FIELDS.into_iter().filter(|&it| !value[it].is_null()));
         match given[..] {
             _ if version == Version::One || !value.is_object() => {}
@@ -69,7 +71,7 @@ impl Written {
                     .help("give it a value, or remove it");
             }
         }
-        let value = if spec.has_body() { value } else { Value::Null };
+        let value = if spec.has_body() { value.clone() } else { Value::Null };
         Self { spec, place, is_final, rules: Vec::new(), value, has_allow: false }
     }
 }

@@ -9,7 +9,8 @@ use crate::{paths, text};
 /// A plugin may read other files of its folder as it runs, and those need no build.
 const SOURCE_EXTENSIONS: [&str; 14] =
     ["rs", "py", "js", "mjs", "cjs", "ts", "c", "h", "cc", "cpp", "cs", "go", "zig", "wit"];
-const SOURCE_FILES: [&str; 4] = ["Cargo.toml", "Makefile", "package.json", "requirements.txt"];
+const SOURCE_FILES: [&str; 5] =
+    ["Cargo.toml", "Makefile", "go.mod", "package.json", "requirements.txt"];
 const OTHER_FOLDERS: [&str; 4] = ["node_modules", "target", "tests", "venv"];
 
 /// A checkout or a copy writes a component and its source moments apart, in either order.
@@ -33,7 +34,7 @@ fn newer_source(folder: &Path, than: SystemTime) -> Option<PathBuf> {
     fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
         let (path, metadata) = (entry.path(), entry.metadata().ok()?);
         let name = path.file_name()?.to_str()?;
-        if name.starts_with('.') || OTHER_FOLDERS.contains(&name) {
+        if name.starts_with('.') || OTHER_FOLDERS.contains(&name) || name.ends_with("_test.go") {
             return None;
         }
         if metadata.is_dir() {

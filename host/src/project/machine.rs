@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::config;
 use crate::config::UserDirs;
 use crate::digest::Digest;
 use crate::event::{Event, Observer};
@@ -42,13 +43,17 @@ impl Machine {
         folder.starts_with(work_tree_around(&self.current_dir))
     }
 
-    /// The project whose runs are meant: the one that is named, or else the nearest with runs.
+    /// The project whose runs are meant: the one that is named, or else the nearest one.
     pub fn project_of_runs(&self, named: Option<&Path>) -> anyhow::Result<PathBuf> {
         if let Some(project) = named {
             return self.folder(project, "--project-root");
         }
         let has_runs = |folder: &&Path| !workspace::runs::folders(folder).is_empty();
-        Ok(self.current_dir.ancestors().find(has_runs).unwrap_or(&self.current_dir).to_owned())
+        let is_project = |folder: &&Path| {
+            has_runs(folder)
+                || [config::FILE_NAME, ".git"].iter().any(|it| folder.join(it).exists())
+        };
+        Ok(self.current_dir.ancestors().find(is_project).unwrap_or(&self.current_dir).to_owned())
     }
 
     /// The workspace that the user means: a path, or else a bare name or `last` for a run of

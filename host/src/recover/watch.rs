@@ -17,36 +17,50 @@ pub fn entries(resolved: &Value) -> Vec<String> {
     }
 }
 
-/// The files that an entry names. A folder stands for all that it holds.
+/// The files that an entry names, as far as they can be listed.
 pub fn files(view: &View, entry: &str) -> BTreeSet<String> {
-    let mut files = BTreeSet::new();
+    list(view, entry).0
+}
+
+/// A folder stands for all that it holds. Also gives what could not be listed.
+fn list(view: &View, entry: &str) -> (BTreeSet<String>, Vec<String>) {
+    let (mut files, mut gaps) = (BTreeSet::new(), Vec::new());
+    let mut glob = |pattern: &str| match view.glob(pattern) {
+        Ok(listing) => {
+            gaps.extend(listing.gaps);
+            listing.entries
+        }
+        Err(refusal) => {
+            gaps.push(refusal.into_problem(pattern).message);
+            Vec::new()
+        }
+    };
     let mut last_folder: Option<String> = None;
-    for found in view.glob(entry).into_iter().flat_map(|it| it.entries) {
+    for found in glob(entry) {
         if !found.is_dir {
             files.insert(found.path);
         } else if !last_folder.as_ref().is_some_and(|outer| found.path.starts_with(outer)) {
             let folder = format!("{}/", found.path.trim_end_matches('/'));
-            let below = view.glob(&format!("{}**", crate::paths::escape(&folder)));
-            files.extend(
-                below
-                    .into_iter()
-                    .flat_map(|it| it.entries)
-                    .filter(|it| !it.is_dir)
-                    .map(|it| it.path),
-            );
+            let below = glob(&format!("{}**", crate::paths::escape(&folder)));
+            files.extend(below.into_iter().filter(|it| !it.is_dir).map(|it| it.path));
             last_folder = Some(folder);
         }
     }
-    files
+    (files, gaps)
 }
 
 /// One digest of all the files, or why there is none.
 pub fn digest(portable: &Portable, view: &View, entries: &[String]) -> Result<Digest, String> {
     let (mut parts, mut seen) = (Vec::new(), BTreeSet::new());
     for entry in entries {
-        let files = files(view, entry);
+        let (files, gaps) = list(view, entry);
         if files.is_empty() {
             return Err(format!("`{entry}` under its task's `reuse` matches no file"));
+        }
+        if let [gap, ..] = &gaps[..] {
+            return Err(format!(
+                "`{entry}` under its task's `reuse` cannot be listed whole: {gap}"
+            ));
         }
         for file in files.into_iter().filter(|file| seen.insert(file.clone())) {
             let unreadable = |_| format!("{file}, under its task's `reuse`, cannot be read");

@@ -6,9 +6,7 @@ mod lock;
 mod oci;
 mod source;
 
-use std::fs::{self, File, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -162,18 +160,10 @@ impl<'a> Shelf<'a> {
         }
     }
 
-    /// Readers see the old content or the new, never a part.
     fn write(&self, path: &Path, content: &[u8]) -> anyhow::Result<()> {
-        let folder = self.in_project(path.parent().unwrap_or(path))?;
-        let write = || {
-            fs::create_dir_all(&folder)?;
-            let shared = Permissions::from_mode(0o666);
-            let mut file = tempfile::Builder::new().permissions(shared).tempfile_in(&folder)?;
-            file.write_all(content)?;
-            file.as_file().sync_data()?;
-            anyhow::Ok(file.persist(self.root.join(path))?)
-        };
-        write().map(drop).with_context(|| format!("cannot write {}", path.display()))
+        self.in_project(path.parent().unwrap_or(path))?;
+        crate::paths::replace_file(&self.root.join(path), content, std::time::SystemTime::now())
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// A clone can hold links, and must not choose what planbox reads or writes outside it.

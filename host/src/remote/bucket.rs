@@ -11,7 +11,7 @@ use object_store::{ClientOptions, Error, ObjectStore, ObjectStoreExt, RetryConfi
 use url::Url;
 
 use super::Variables;
-use super::link::{Store, Trouble};
+use super::{Store, Trouble};
 use crate::config::Workers;
 use crate::net;
 
@@ -65,7 +65,7 @@ impl Bucket {
         } else if all.contains("403 Forbidden")
             || matches!(error, Error::PermissionDenied { .. } | Error::Unauthenticated { .. })
         {
-            Trouble::lasting(format_args!(
+            Trouble::login(format_args!(
                 "the store {name} refused the login; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights"
             ))
         } else {

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::journal::Portable;
-use crate::json::into_text;
 
 pub type Manifest = BTreeMap<PathBuf, File>;
 
@@ -33,7 +32,7 @@ impl Gathered {
         self.contents.insert(digest, content);
     }
 
-    /// Adds the files at and below `inside` that are `wanted`. Text loses its paths and secrets.
+    /// Adds the files at and below `inside` that are `wanted`, without their paths and secrets.
     pub fn add_from_workspace(
         &mut self,
         (workspace, inside): (&Path, &Path),
@@ -49,8 +48,7 @@ impl Gathered {
                 Some(content) => content?,
                 None => continue,
             };
-            let exported = map_text(content, |text| into_text(portable.export(text.into())));
-            self.add(name.to_owned(), exported, is_executable(entry.path()));
+            self.add(name.to_owned(), portable.export_file(&content), is_executable(entry.path()));
         }
         Ok(())
     }
@@ -58,11 +56,6 @@ impl Gathered {
 
 pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.permissions().mode() & 0o100 != 0)
-}
-
-/// Undoes what [`Gathered::add_from_workspace`] did to a file, as far as this machine can.
-pub fn imported(content: Vec<u8>, portable: &Portable) -> Vec<u8> {
-    map_text(content, |text| into_text(portable.decode(text.into())))
 }
 
 /// `name` cannot lead out of `folder`.
@@ -73,9 +66,4 @@ pub fn write(folder: &Dir, name: &Path, file: File, content: &[u8]) -> io::Resul
         true => folder.set_permissions(name, Permissions::from_mode(0o700)),
         false => Ok(()),
     }
-}
-
-fn map_text(content: Vec<u8>, change: impl FnOnce(String) -> String) -> Vec<u8> {
-    String::from_utf8(content)
-        .map_or_else(|binary| binary.into_bytes(), |text| change(text).into_bytes())
 }

@@ -11,11 +11,13 @@ mod objects;
 mod queue;
 #[cfg(feature = "workers")]
 mod temporal;
+mod trouble;
 pub mod wire;
 
-pub use link::{Link, Patience, Store, Trouble};
-pub use objects::{Objects, json, parse};
+pub use link::Link;
+pub use objects::{Objects, Store, json, parse};
 pub use queue::{Beat, Ending, Queue, Service, Watched};
+pub use trouble::{Patience, Trouble};
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,7 +31,7 @@ pub const ABSENT: Option<&str> = if cfg!(feature = "workers") {
     None
 } else {
     Some(
-        "this planbox was built without workers; use a released one, or `cargo install --features workers`",
+        "this planbox was built without workers; in its clone, run `cargo install --locked --path . --features workers`",
     )
 };
 

@@ -2,14 +2,26 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::link::{Patience, Store, Trouble};
 use super::wire::{Checkpoint, Lacked, WIRE};
+use super::{Patience, Trouble};
 use crate::digest::Digest;
 use crate::journal::read_json;
 use crate::json::to_value;
+
+/// A reader finds an object whole, or not at all.
+#[async_trait]
+pub trait Store: Send + Sync {
+    async fn put(&self, key: &str, content: Vec<u8>) -> Result<(), Trouble>;
+
+    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Trouble>;
+
+    /// Removes all below `folder`, and gives how many bytes that was.
+    async fn remove(&self, folder: &str) -> Result<u64, Trouble>;
+}
 
 #[derive(Clone)]
 pub struct Objects {

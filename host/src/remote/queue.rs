@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::link::Trouble;
+use super::Trouble;
 use super::wire::{Inquiry, Offer, Order};
 use crate::digest::Digest;
 use crate::halt::Halt;

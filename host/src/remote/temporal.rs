@@ -24,8 +24,8 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use super::Trouble;
 use super::Variables;
-use super::link::Trouble;
 use super::queue::{Beat, Ending, Queue, Service, Watched};
 use super::wire::{Inquiry, Offer, Order, WIRE};
 use crate::config::{Tls, TlsFiles, Workers};
@@ -242,7 +242,7 @@ impl Queue for Temporal {
     async fn inquire(&self, label: &str, inquiry: &Inquiry) -> Result<Option<Offer>, Trouble> {
         // A worker that has just died may still be handed the first.
         for _ in 0..2 {
-            let id = name_of(Digest::of(rand::random::<[u8; 32]>()));
+            let id = name_of(Digest::random());
             let options = ActivityStartOptions::with_schedule_to_close_timeout(
                 inquiry_queue(label),
                 id,
@@ -370,7 +370,7 @@ async fn in_time<T>(address: &str, call: impl Future<Output = T>) -> Result<T, T
 
 fn trouble(address: &str, status: &Status) -> Trouble {
     match status.code() {
-        Code::Unauthenticated | Code::PermissionDenied => Trouble::lasting(format_args!(
+        Code::Unauthenticated | Code::PermissionDenied => Trouble::login(format_args!(
             "Temporal at {address} refused the login; check `api_key_env` and `tls` under [workers]"
         )),
         Code::InvalidArgument | Code::Unimplemented => Trouble::lasting(format_args!(

@@ -46,7 +46,7 @@ pub struct Dispatch {
     pub plugins: Digest,
     /// The artefacts, and the attempt's scratch folder.
     pub workspace: Manifest,
-    /// An exported [`Work`].
+    /// An encoded [`Work`].
     pub work: Value,
     /// As the journal has it, with the blobs that it names.
     pub recording: (Recording, Vec<(Digest, Value)>),
@@ -125,10 +125,12 @@ pub struct Checkpoint {
     pub files: Option<(Snapshot, Content)>,
     /// The artefacts that it has claimed, and its scratch folder.
     pub workspace: Manifest,
+    /// What git has half done in the copy, such as a merge. That does not travel with the files.
+    pub unsettled: Vec<String>,
     pub end: Option<End>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Logged {
     Step(SystemTime, EffectId, Box<Step>),
     Bill(Bill),
@@ -138,7 +140,7 @@ pub enum Logged {
 
 #[derive(Serialize, Deserialize)]
 pub enum End {
-    /// An exported [`Outcome`].
+    /// An encoded [`Outcome`].
     Ran(Value),
     /// It did not begin, since neither the worker nor the store has these.
     Lacks(Vec<Lacked>),

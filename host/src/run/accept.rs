@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::attempt::context;
 use super::instance::LiveInstance;
+use super::land;
 use super::recheck::{self, Rechecks};
 use super::workplace::Owner;
 use super::{isolation, review};
@@ -73,10 +74,7 @@ async fn land(
         has_kept_changes: true,
         child_rules: recheck::recorded_child_rules(job, history, past)?.into(),
     };
-    if let Err(why) =
-        isolation::move_in(live, tree.clone(), Digest::of(rand::random::<[u8; 32]>()), owner)
-            .await?
-    {
+    if let Err(why) = isolation::move_in(live, tree.clone(), Digest::random(), owner).await? {
         return Ok(Err(why));
     }
     // The grants may have narrowed since, and the journal may not be the user's own.
@@ -113,6 +111,6 @@ async fn land(
     let rechecks =
         Rechecks::of(job, past.line, &context, &live.prepared, (&ended.report.validation, &output))
             .await?;
-    let conflict = isolation::submit(live, changes.clone(), rechecks, member).await?;
+    let conflict = land::submit(live, changes.clone(), rechecks, member).await?;
     Ok(conflict.map_or(Ok(()), |conflict| Err(conflict.errors.join("; "))))
 }

@@ -72,7 +72,7 @@ impl<'a> OpenAttempt<'a> {
                 (past.line, past.started.seed, Recorded::of(history, past.line))
             }
             None => {
-                let (instance, seed) = (results.line()?, Digest::of(rand::random::<[u8; 32]>()));
+                let (instance, seed) = (results.line()?, Digest::random());
                 let started =
                     AttemptStarted { instance, at: report::now(), tier: tier.clone(), seed };
                 (run.record.append(&Entry::Attempt(started))?, seed, Recorded::default())
@@ -120,7 +120,7 @@ impl<'a> OpenAttempt<'a> {
             .job
             .write(workers::execute(self.job, &workplace, request, Arc::clone(&self.port)))
             .await;
-        let Response { items, judged, stop, notes, log, trace } = response;
+        let Response { items, judged, stop, notes, log, trace, .. } = response;
         self.trace = trace;
         self.keep(notes, &log);
         stop.map_or(Ok((items, judged)), Err)

@@ -144,7 +144,7 @@ pub fn conclude(
         tasks.iter().filter(|(_, it)| it.status.is_failure()).map(Failed::new).collect();
     let (errors, warnings) = heading.problems.iter().partition(|problem| problem.is_error());
 
-    // Every output is on disk by now, so the report can stand even if this last line cannot.
+    // Every output has passed the audit, so the report can stand even if this last line cannot.
     let ended = Entry::Ended {
         at,
         status,

@@ -1,6 +1,7 @@
 //! Carries out the scheduler's commands for one plan, and tells it what came of them.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -58,15 +59,17 @@ pub fn drive(running: Arc<RunningPlan>, mut lane: Lane) -> BoxFuture<'static, Fi
         driver.carry_out(commands, None);
 
         let (run, mut is_paused, mut is_aborted) = (&running.run, false, false);
+        let mut paused = pin!(run.record.halt.unless_paused(std::future::pending::<()>()));
+        let mut aborted = pin!(running.abort.cancelled());
         while !driver.scheduler.is_finished() {
             tokio::select! {
                 biased;
-                _ = run.record.halt.unless_paused(std::future::pending::<()>()), if !is_paused => {
+                _ = &mut paused, if !is_paused => {
                     is_paused = true;
                     driver.tell(Event::Pause);
                 }
                 // A task within a group reports its abort only once the whole group has ended.
-                () = running.abort.cancelled(), if !is_aborted => {
+                () = &mut aborted, if !is_aborted => {
                     is_aborted = true;
                     driver.tell(if running.body().is_some() { Event::Aborted } else { Event::Aborting });
                 }

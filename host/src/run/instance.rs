@@ -8,6 +8,7 @@ use super::body::{BodyAttempt, Outcome};
 use super::isolation::{self, Isolation};
 use super::item::Item;
 use super::job::Job;
+use super::land;
 use super::prepare::Prepared;
 use super::results::{Ended, Results};
 use super::rounds::Rounds;
@@ -84,7 +85,7 @@ impl<'a> LiveInstance<'a> {
             }
             Command::Consult(asked) => return self.consult(asked).await.map(Some),
             Command::Land { output, returned } => {
-                return Box::pin(isolation::land(self, output, returned)).await.map(Some);
+                return Box::pin(land::land(self, output, returned)).await.map(Some);
             }
             Command::EndAttempt { report, returned, next } => {
                 if self.job.is_isolated() && next.as_ref().is_some_and(|next| !next.fresh) {
@@ -110,7 +111,7 @@ impl<'a> LiveInstance<'a> {
             Box::pin(job.wait_for(job.plan.workplace().target.commit_for(&name))).await?;
         }
         if let Ending::Completed(output) = &mut ending {
-            isolation::relocate(job, output);
+            land::relocate(job, output);
             let verdicts =
                 self.results.ended.report.attempts.last().map_or(&[][..], |it| &it.validation);
             recheck::hand_to_caller(job, &self.results.path, &self.prepared, verdicts, output)?;

@@ -1,4 +1,4 @@
-//! The life of an isolated instance's copy: from making it to landing its changes.
+//! The life of an isolated instance's copy: from making it to leaving it.
 
 use std::sync::Arc;
 
@@ -8,22 +8,17 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::instance::LiveInstance;
 use super::job::Job;
 use super::prepare::prepare_again;
-use super::recheck::{self, Rechecks};
+use super::recheck;
 use super::resolve::Unresolved;
-use super::workplace::Remote;
-use super::workplace::{Owner, Workplace};
-use crate::attempt::{Output, Worker};
+use super::workplace::{Owner, Remote, Workplace};
+use crate::attempt::Worker;
 use crate::digest::Digest;
 use crate::halt::Stop;
 use crate::history::{History, PastInstance};
-use crate::instance::Event;
-use crate::journal::{Changes, Entry, Member};
-use crate::landing::{Conflict, Target, Ticket, Turn, Verdict};
+use crate::journal::{Changes, Entry};
+use crate::landing::{Conflict, Target, Turn};
+use crate::text;
 use crate::tree::{self, Place, PrivateCopy, Tree, changes, merge};
-use crate::{report, text, workspace};
-
-/// So that it leaves an agent room to work.
-const MAX_DIFF_BYTES: usize = 30_000;
 
 #[derive(Default)]
 pub struct Isolation {
@@ -37,8 +32,8 @@ pub struct Isolation {
     pub is_damaged: bool,
     /// Those that the plan gives, and that a new copy therefore keeps.
     given_baselines: Option<Vec<Option<String>>>,
-    conflict: Option<Box<Conflict>>,
-    turn: Option<Box<Turn>>,
+    pub conflict: Option<Box<Conflict>>,
+    pub turn: Option<Box<Turn>>,
     /// Among the instances that are with workers.
     place: Option<OwnedSemaphorePermit>,
 }
@@ -47,7 +42,8 @@ pub struct Isolation {
 pub async fn enter(live: &mut LiveInstance<'_>, fresh: bool) -> Result<Result<(), String>, Stop> {
     let (job, target) = (live.job, &live.job.plan.workplace().target);
     let (record, instance) = (&job.run().record, live.results.line()?);
-    if job.copy.lock().is_some() && !fresh && !std::mem::take(&mut live.isolation.is_damaged) {
+    let is_damaged = std::mem::take(&mut live.isolation.is_damaged);
+    if job.copy.lock().is_some() && !fresh && !is_damaged {
         return Ok(Ok(()));
     }
     release(job);
@@ -67,7 +63,7 @@ pub async fn enter(live: &mut LiveInstance<'_>, fresh: bool) -> Result<Result<()
         Ok(tree) => tree,
         Err(why) => return Ok(Err(why)),
     };
-    let copy = Digest::of(rand::random::<[u8; 32]>());
+    let copy = Digest::random();
     record.or_pause(tree.copy().map_or(Ok(()), |made| made.set_owner(Some(copy))))?;
     let since = record.append(&Entry::Copied { instance, copy })?;
     let mut child_rules = std::mem::take(&mut live.isolation.kept_rules);
@@ -225,111 +221,6 @@ pub async fn undo_validators(live: &mut LiveInstance<'_>) -> Result<(), Stop> {
         live.isolation.is_damaged = true;
     }
     Ok(())
-}
-
-pub async fn land(
-    live: &mut LiveInstance<'_>,
-    mut output: Output,
-    returned: Option<String>,
-) -> Result<Event, Stop> {
-    let (job, report) = (live.job, live.machine.report().clone());
-    let changes = live
-        .isolation
-        .changes
-        .take()
-        .ok_or_else(|| Stop::bug("changes that were never read are to land"))?;
-    let context = Arc::clone(&live.open_attempt()?.context);
-    let rechecks = Rechecks::of(
-        job,
-        live.results.line()?,
-        &context,
-        &live.prepared,
-        (&report.validation, &output),
-    )
-    .await?;
-    relocate(job, &mut output);
-    let member = Member {
-        rules: recheck::for_caller(
-            job,
-            &live.results.path,
-            &live.prepared,
-            &report.validation,
-            &output,
-        )?,
-        attempt: Some(live.open_attempt()?.ending(report, returned, None)?),
-        ending: live.results.completion(&output)?.0,
-    };
-    let (patch, notes) = (changes.summary.patch_path.clone(), Arc::clone(&rechecks.notes));
-    let verdict = submit(live, *changes, rechecks, member).await;
-    live.open_attempt()?.keep(std::mem::take(&mut *notes.lock()), "");
-    let Some(conflict) = verdict? else { return Ok(Event::Landed) };
-
-    let patch =
-        patch.and_then(|path| workspace::read_patch(job.run().record.workspace.path(), &path).ok());
-    let feedback = format!(
-        "Your changes passed, but could not land:\n{}\n\nYou now work on the project as it is, \
-         without them. Do the task again there. This was your diff:\n\n{}",
-        conflict.errors.join("\n"),
-        text::clip(&String::from_utf8_lossy(&patch.unwrap_or_default()), MAX_DIFF_BYTES)
-    );
-    let errors = conflict.errors.clone();
-    live.isolation.conflict = Some(conflict.into());
-    Ok(Event::Conflict { errors, feedback })
-}
-
-/// Waits, with no slot, until `changes` have landed or have a conflict.
-pub async fn submit(
-    live: &mut LiveInstance<'_>,
-    changes: Changes,
-    rechecks: Rechecks,
-    member: Member,
-) -> Result<Option<Conflict>, Stop> {
-    let (job, has_turn) = (live.job, live.isolation.turn.is_some());
-    if changes.summary.is_empty() {
-        live.results.ended.report.changes =
-            Some(report::Changes { landed: true, ..changes.summary }.into());
-        return Ok(None);
-    }
-    let (name, copy) = (live.results.path.to_string(), job.workplace().host.tree.clone());
-    let (ticket, target) = (
-        Ticket { name, changes, copy, rechecks: rechecks.list, member },
-        &job.plan.workplace().target,
-    );
-    let landed = async {
-        if !has_turn {
-            // Those that have had a conflict go first, or they might have one after another.
-            let files = ticket.files();
-            tokio::select! {
-                () = target.turns.free(&files) => {}
-                () = job.run().record.halt.interrupted() => return Err(Stop::interrupted()),
-            }
-        }
-        target.land(ticket).await
-    };
-    match job.wait_for(landed).await? {
-        Verdict::Landed(ending) => live.results.take_landed(*ending),
-        Verdict::Conflict(conflict) => return Ok(Some(conflict)),
-    }
-    live.results.ended.may_have_changed_things = true;
-    Ok(None)
-}
-
-/// A copy's own path will lead nowhere, so an output gets that of the files it has landed in.
-pub fn relocate(job: &Job, output: &mut Output) {
-    let Some(own) = job.copy.lock().clone() else { return };
-    let top = |tree: &Tree, project| {
-        tree.copy().map_or(project, |it| it.seen_at().to_owned()).display().to_string()
-    };
-    let Some(project) = own.host.tree.original() else { return };
-    let (from, to) = (
-        top(&own.host.tree, project.to_owned()),
-        top(&job.plan.workplace().host.tree, project.to_owned()),
-    );
-    output
-        .parsed
-        .iter_mut()
-        .chain([&mut output.text])
-        .for_each(|text| *text = text.replace(&from, &to));
 }
 
 /// Once the instance has ended.

@@ -11,7 +11,6 @@ use super::branch::{self, OnBranch};
 use super::budget::Budget;
 use super::conclusion::{Conclusion, Heading, Values, conclude};
 use super::driver::drive;
-use super::fleet::Fleet;
 use super::resolve::Unresolved;
 use super::running_plan::{Finished, RunningPlan};
 use super::slots::Slots;
@@ -19,6 +18,7 @@ use super::start::{amend, record_start, settle};
 use super::state::{Gathered, Mode, Run};
 use super::task_end::skipped;
 use super::work_tree::WorkTree;
+use super::workers::Fleet;
 use super::workplace::{Route, Workplace, direct};
 use crate::answers::Answers;
 use crate::attempt::Worker;
@@ -121,7 +121,7 @@ impl<'a> Launch<'a> {
         if is_kept {
             own_runs::remember(machine, workspace.path(), &project.root, &flags);
         }
-        // Whoever asked an earlier launch to stop asks again if they still mean it.
+        // Remove a cancel request left from an earlier launch.
         workspace.take_cancel();
 
         let has_lost_copy = on_branch.as_ref().is_some_and(|it| !it.is_kept);

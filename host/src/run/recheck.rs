@@ -115,7 +115,7 @@ impl Rechecks {
             let once_if = validator.plugin.entry.recheck_once_if.as_ref();
             let only_files = once_if
                 .is_some_and(|values| values.iter().all(|(key, value)| config[key] == *value));
-            let seen = (!only_files).then_some((&output, &baseline));
+            let seen = (!only_files).then_some((&output, &baseline, &inputs));
             let key = to_value((validator.plugin.digest, &id.validator, &config, seen));
             Box::new(Pending {
                 job: Arc::clone(job),
@@ -142,10 +142,7 @@ impl Recheck for Pending {
     async fn run(&self) -> Result<Vec<String>, Stop> {
         let record = &self.job.run().record;
         let line = record.append(&Entry::Recheck { instance: self.instance })?;
-        let context = Arc::new(Context {
-            seed: Digest::of(rand::random::<[u8; 32]>()),
-            ..self.context.clone()
-        });
+        let context = Arc::new(Context { seed: Digest::random(), ..self.context.clone() });
         let (port, recording) = RunPort::open(&self.job, &context, line, Recorded::default());
         let (first, scratch) =
             (First::Output(Output::of(self.output.clone())), context.scratch_folder());

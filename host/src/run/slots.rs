@@ -66,18 +66,19 @@ impl Slots {
 
     /// Cancel-safe: a slot that was handed to a dropped call goes to the next in line.
     pub async fn take(self: &Arc<Self>, priority: Priority) -> Slot {
-        let (sender, receiver) = oneshot::channel();
-        {
+        let receiver = {
             let mut queues = self.queues.lock();
             if queues.free > 0 {
                 queues.free -= 1;
                 return Slot(Some(Arc::clone(self)));
             }
+            let (sender, receiver) = oneshot::channel();
             match priority {
                 Priority::Begun => queues.begun.push_back(sender),
                 Priority::New => queues.new.push_back(sender),
             }
-        }
+            receiver
+        };
         // The sender lives in `self`, and leaves it only to send.
         receiver.await.unwrap_or(Slot(None))
     }

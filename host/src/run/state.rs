@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::budget::Budget;
-use super::fleet::Fleet;
 use super::slots::Slots;
 use super::work_tree::WorkTree;
+use super::workers::Fleet;
 use super::workplace::{Route, Workplace};
 use crate::answers::Answers;
 use crate::event::{Event, Observer};

@@ -131,7 +131,7 @@ impl Plugins {
             .context(source.clone())?;
         ensure!(
             component.serves(role),
-            "{source} does not export `planbox:plugin/{role}@1.0.0`; build it for the `{role}-plugin` world, or correct its manifest"
+            "{source} does not export `planbox:plugin/{role}`; build it for the `{role}-plugin` world, or correct its manifest"
         );
         let plugin = Plugin {
             role,

@@ -14,8 +14,7 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let supervisor =
-            Supervisor::new(crate::digest::Digest::of(rand::random::<[u8; 32]>()).short(32));
+        let supervisor = Supervisor::new(crate::digest::Digest::random().short(32));
         Self { processes: supervisor.processes(), supervisor, folder }
     }
 

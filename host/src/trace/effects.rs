@@ -12,6 +12,7 @@ use super::span::Span;
 use crate::backend::Backend;
 use crate::ids::{CallId, EffectId};
 use crate::journal::{Asked, Kind, Via, read_json};
+use crate::json::{as_text, items};
 use crate::report::Notes;
 use crate::text;
 
@@ -207,8 +208,7 @@ fn parts(text: &Value) -> Value {
 }
 
 fn clipped(value: &Value) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    text::clip(&text, MAX_TEXT_BYTES).into_owned()
+    text::clip(&as_text(value), MAX_TEXT_BYTES).into_owned()
 }
 
 fn host_of(url: &str) -> String {
@@ -217,8 +217,4 @@ fn host_of(url: &str) -> String {
 
 fn word(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -64,7 +64,7 @@ impl Tracer {
         }
     }
 
-    /// So is `result`.
+    /// `result` is JSON, with its secrets masked.
     pub fn effect_ended(&self, place: Place<'_>, result: &str, notes: &Notes) {
         self.change(|spans| spans.effect_ended(place, result, notes));
     }

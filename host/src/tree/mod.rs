@@ -1,7 +1,7 @@
 //! The folder that attempts work in, and the processes that they start there.
 //!
 //! That is the project, or a private copy of it. Every snapshot and commit of a copy goes into the
-//! run's `store`, and is merged there. Only `place` and `branch` write to the user's repository.
+//! run's `store`, and is merged there. Only `place`, `branch` and `project` write to the user's repository.
 
 mod branch;
 pub mod changes;

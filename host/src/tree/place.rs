@@ -15,6 +15,7 @@ use super::git::Invocation;
 use super::merge::{self, Outcome};
 use super::pool::Pool;
 use super::project::Start;
+use super::write::Replacement;
 use super::{repository, write};
 use crate::ids::ObjectId;
 use crate::journal::{Snapshot, Update};
@@ -115,7 +116,15 @@ impl Place {
     /// meanwhile, or on an error, it undoes what it wrote.
     pub fn apply(&self, update: &Update, message: &str) -> Outcome<()> {
         let _lock = self.folder().lock()?;
-        let applied = self.write(update, message);
+        let store = &self.folder().store;
+        let (files, index) =
+            (write::load(store, store.changes(&update.files)?)?, store.changes(&update.index)?);
+        // Nothing is undone here: what looks like a write of its own is someone else's.
+        let overtaken = self.overtaken(update, &files, &index)?;
+        if !overtaken.is_empty() {
+            return Ok(Err(overtaken));
+        }
+        let applied = self.write(update, (&files, &index), message);
         if !matches!(applied, Ok(Ok(()))) {
             let undone = self.undo(update);
             return applied.and_then(|overtaken| undone.map(|()| overtaken));
@@ -142,12 +151,15 @@ impl Place {
         Ok(is_made)
     }
 
-    fn write(&self, update: &Update, message: &str) -> Outcome<()> {
-        let (store, top) = (&self.folder().store, self.top()?);
-        let (files, index) =
-            (write::load(store, store.changes(&update.files)?)?, store.changes(&update.index)?);
-        let mut overtaken = Vec::new();
-        for file in &files {
+    /// What no longer is as `update` expects.
+    fn overtaken(
+        &self,
+        update: &Update,
+        files: &[Replacement],
+        index: &[Change],
+    ) -> anyhow::Result<Vec<PathBuf>> {
+        let (top, mut overtaken) = (self.top()?, Vec::new());
+        for file in files {
             overtaken.extend((!file.is_due(&top)?).then(|| file.path.clone()));
         }
         if update.moved_head().is_some() {
@@ -156,16 +168,26 @@ impl Place {
             overtaken.extend(restaged.map(|change| change.path.clone()));
             overtaken.extend((self.head()? != update.old_head).then(|| PathBuf::from("HEAD")));
         }
-        if !overtaken.is_empty() {
-            return Ok(Err(overtaken));
-        }
-        for file in &files {
+        Ok(overtaken)
+    }
+
+    fn write(
+        &self,
+        update: &Update,
+        (files, index): (&[Replacement], &[Change]),
+        message: &str,
+    ) -> Outcome<()> {
+        let top = self.top()?;
+        for file in files {
             if !file.make(&top).with_context(|| format!("cannot write {}", file.path.display()))? {
                 return Ok(Err(vec![file.path.clone()]));
             }
         }
+        if self.copy.is_none() {
+            write::sync_folders(&top, files).context("cannot sync the project's folders")?;
+        }
         if let Some(head) = update.moved_head() {
-            self.stage(&index)?;
+            self.stage(index)?;
             let old = update.old_head.as_ref().map_or("", ObjectId::as_str);
             let arguments =
                 ["update-ref", "--create-reflog", "-m", message, "HEAD", head.as_str(), old];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -49,9 +49,8 @@ impl Outline {
         environment: &BTreeMap<String, String>,
     ) -> anyhow::Result<PathBuf> {
         let inside = self.name.join(&self.prefix);
-        let is_plain = inside.components().all(|part| matches!(part, Component::Normal(_)));
         ensure!(
-            is_plain && !grant::is_secret(&inside),
+            crate::paths::is_plain(&inside) && !grant::is_secret(&inside),
             "{} cannot be a project's folder",
             inside.display()
         );

@@ -1,5 +1,6 @@
 //! Replacing files of a work tree, each only if it still holds what is expected.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -78,6 +79,15 @@ impl Replacement {
         _ = top.remove_file(&unfinished);
         made
     }
+}
+
+/// Makes the renames and removals last through a power cut, before the journal tells of them.
+pub fn sync_folders(top: &Dir, files: &[Replacement]) -> io::Result<()> {
+    let folders = BTreeSet::from_iter(files.iter().flat_map(|it| it.path.ancestors().skip(1)));
+    folders.into_iter().try_for_each(|folder| match top.open(Path::new(".").join(folder)) {
+        Err(error) if paths::is_missing(&error) => Ok(()),
+        opened => opened?.sync_all(),
+    })
 }
 
 /// A file keeps its `mode`, but for who may run it.

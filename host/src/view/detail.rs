@@ -13,9 +13,9 @@ use crate::grant::Denial;
 use crate::history::PastAttempt;
 use crate::ids::CallId;
 use crate::journal::{Line, NextAttempt, Stored};
-use crate::report::Changes;
-use crate::report::{Decision, FailureKind, Validation};
-use crate::workspace;
+use crate::json::as_text;
+use crate::report::{Changes, Decision, FailureKind, Validation};
+use crate::{text, workspace};
 
 #[derive(Debug, Serialize)]
 pub struct Detail {
@@ -37,7 +37,7 @@ pub struct AttemptView {
     /// From 1.
     pub number: usize,
     pub tier: String,
-    /// The models that did, as their back ends name them.
+    /// The models that answered, as their back ends name them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answered_by: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -95,13 +95,18 @@ impl Allowance {
 
     /// Keeps both ends, since a prompt's feedback and a log's error come last.
     pub(super) fn clip(self, text: String) -> String {
-        let half = self.bytes.max(Self::LEAST_BYTES) / 2;
-        if text.len() <= half * 2 {
-            return text;
+        text::without_middle(&text, self.bytes.max(Self::LEAST_BYTES), "\n").into_owned()
+    }
+
+    /// Keeps the start alone, since later lines would seem to be of the wrong file.
+    fn clip_patch(self, patch: &str) -> String {
+        let most = patch.floor_char_boundary(self.bytes.max(Self::LEAST_BYTES));
+        if most == patch.len() {
+            return patch.to_owned();
         }
-        let (head, tail) =
-            (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
-        format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+        let end = patch[..most].rfind('\n').unwrap_or(most);
+        let left_out = patch.len() - end;
+        format!("{}\n[… {left_out} bytes left out, which `planbox diff` prints]", &patch[..end])
     }
 
     fn clip_value(self, value: Value) -> Value {
@@ -112,11 +117,6 @@ impl Allowance {
     fn most_steps(self) -> usize {
         (self.bytes / Self::LEAST_BYTES).max(4)
     }
-}
-
-/// Text as it is, and anything else as JSON.
-pub(super) fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 impl Instance<'_> {
@@ -209,7 +209,7 @@ impl Instance<'_> {
 impl Run {
     fn diff(&self, changes: &Changes, room: Allowance) -> Option<String> {
         let patch = workspace::read_patch(&self.path, changes.patch_path.as_ref()?).ok()?;
-        Some(room.clip(String::from_utf8_lossy(&patch).into_owned()))
+        Some(room.clip_patch(&String::from_utf8_lossy(&patch)))
     }
 
     fn text(&self, stored: Option<&Stored>, room: Allowance) -> anyhow::Result<Option<String>> {
@@ -220,6 +220,13 @@ impl Run {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_patch_keeps_only_whole_lines_from_its_start() {
+        let patch = format!("diff --git a\n{}diff --git b\n+last\n", "+first\n".repeat(9999));
+        let clipped = Allowance { bytes: 0 }.clip_patch(&patch);
+        assert!(clipped.contains("+first\n[… ") && !clipped.contains("+last"), "{clipped}");
+    }
 
     #[test]
     fn a_long_text_keeps_both_ends_and_whole_characters() {

@@ -58,7 +58,7 @@ impl Listed {
             usage: Usage::default(),
             last_active: modified,
         };
-        // It stays a row of its own, with no status.
+        // A damaged run is still listed, with no status.
         _ = listed.read();
         Some(listed)
     }

@@ -1,11 +1,12 @@
 //! What tasks and plans have given.
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::detail::as_text;
 use super::instance::Instance;
 use super::{Run, State};
 use crate::journal::InstanceEnded;
+use crate::json::as_text;
 use crate::plan::Output;
 
 impl Run {
@@ -25,8 +26,13 @@ impl Run {
     /// list. The inner error says why there is none.
     pub fn output_text(&self, name: &str) -> anyhow::Result<Result<String, String>> {
         let (task, found) = self.find(name)?;
+        // A later attempt's child takes the place of an earlier one's.
+        let latest = IndexMap::<_, _>::from_iter(found.into_iter().map(|it| (it.name.clone(), it)));
+        let is_one = name != task.id && latest.contains_key(name);
+        let found = Vec::from_iter(latest.into_values());
         let mut views = found.iter().map(Instance::view);
-        let unfinished = match name == task.id {
+        // Until the task has completed, more instances may come.
+        let unfinished = match name == task.id || (!is_one && task.status != State::Completed) {
             true => Some((task.id, task.status, task.reason)),
             false => views
                 .find(|it| it.status != State::Completed)

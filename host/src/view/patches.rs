@@ -6,6 +6,8 @@ use anyhow::Context;
 
 use super::Run;
 use super::instance::Instance;
+use crate::history::PastInstance;
+use crate::ids::InstanceName;
 use crate::report::Changes;
 use crate::workspace;
 
@@ -16,8 +18,24 @@ pub struct Patch {
 }
 
 impl Run {
+    /// Those of an instance that was skipped or left out later count, until one completes in its place.
     pub fn holds_unlanded_changes(&self) -> bool {
-        let found = changed(self.tasks().flat_map(|task| task.instances).collect());
+        let instance =
+            |past: &'_ PastInstance| InstanceName::new(&past.started.task, past.started.index);
+        let completed = self.history.instances(None).filter(|past| past.is_completed());
+        let completed =
+            HashMap::<_, _>::from_iter(completed.map(|past| (instance(past), past.line)));
+        let standing = self.history.every_top_instance().filter_map(|past| {
+            let own_name = instance(past);
+            let is_replaced = completed.get(&own_name).is_some_and(|&line| line != past.line);
+            (!is_replaced).then(|| Instance {
+                run: self,
+                past,
+                name: own_name.to_string(),
+                own_name,
+            })
+        });
+        let found = changed(standing.collect());
         found.iter().any(|(_, changes)| !changes.landed && !changes.is_empty())
     }
 

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::detail::as_text;
 use super::instance::Instance;
 use super::{Allowance, InstanceView};
 use crate::backend::Usage;
@@ -11,6 +10,7 @@ use crate::capability::searched_path;
 use crate::history::{PastEffect, PastRound};
 use crate::ids::{CallId, ErrorCode};
 use crate::journal::{Kind, Stored};
+use crate::json::{as_text, items};
 use crate::text;
 
 #[derive(Debug, Serialize)]
@@ -117,10 +117,6 @@ fn field(value: &Value) -> String {
         Value::Object(fields) if fields.contains_key("base64") => "[binary]".to_owned(),
         other => as_text(other),
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn subject(kind: Kind, request: &Value) -> String {

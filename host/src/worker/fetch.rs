@@ -49,7 +49,7 @@ impl Fetcher<'_> {
         self,
         folder: &Path,
         manifest: &Manifest,
-        adapt: impl Fn(Vec<u8>) -> Vec<u8>,
+        mut adapt: impl FnMut(Vec<u8>) -> Vec<u8>,
     ) -> Result<(), Unready> {
         let (dir, mut lacked) =
             (Dir::open_ambient_dir(folder, cap_std::ambient_authority())?, Vec::new());

@@ -12,17 +12,16 @@ use super::plugins::PluginSet;
 use super::port::WorkerPort;
 use super::share::Share;
 use super::station::Station;
-use crate::attempt::{Executor, Item, Produced, Request, Response, Worker};
+use crate::attempt::{Executor, Request, Worker};
 use crate::capability::Host;
 use crate::digest::Digest;
 use crate::halt::{PauseReason, Stop};
-use crate::journal::Portable;
+use crate::journal::{Lost, Portable};
 use crate::json::to_value;
 use crate::project::hide_keys;
-use crate::remote::files::{self, Manifest};
+use crate::remote::files::Manifest;
 use crate::remote::wire::{Checkpoint, Dispatch, End, Order, Outcome, Work};
 use crate::remote::{self, Beat, Objects, Patience, Trouble};
-use crate::tree::changes;
 use crate::workspace::Workspace;
 
 /// The same on every worker.
@@ -84,6 +83,7 @@ pub async fn carry_out(
                 from,
                 files: None,
                 workspace: Manifest::new(),
+                unsettled: Vec::new(),
                 end,
             };
             objects.put_checkpoint(order.id, 0, &checkpoint).await.map(|()| Some("asked for files"))
@@ -134,10 +134,16 @@ async fn prepare(
         .with_plugins_in(&plugins.folder);
     let [root, shown_workspace, shown_plugins] = SHOWN_PATHS.map(Path::new);
     hide_keys(&portable, &station.config, &station.models, &machine.environment);
-    fetcher.write(own.path(), &workspace, |content| files::imported(content, &portable)).await?;
-    let work = portable.import(work).map_err(|name| {
-        anyhow!("its inputs hold the secret `{name}`, which is never sent; set a variable of that name on the worker, and allow it with `env:`")
-    })?;
+    let mut lost = Vec::new();
+    fetcher.write(own.path(), &workspace, |it| portable.import_file(&it, &mut lost)).await?;
+    let work = portable.import(work, &mut lost);
+    if let [Lost(name), ..] = &lost[..] {
+        return Err(anyhow!(
+            "its inputs or the run's artefacts hold the value of `{name}`, which is never sent; \
+             give the worker the same value, and allow it with `env:`"
+        )
+        .into());
+    }
     let Work { mut request, replies } =
         serde_json::from_value(work).context("a request cannot be read")?;
     request.recording = recording.0.into();
@@ -205,7 +211,7 @@ impl Job {
     async fn run(self) -> Result<Option<&'static str>, Trouble> {
         let (port, host) = (&self.port, &self.port.host);
         let worker = Worker { host: Arc::clone(host), plugins: Arc::clone(&self.plugins.plugins) };
-        let mut response = worker.execute(self.request, port.clone()).await;
+        let response = worker.execute(self.request, port.clone()).await;
         let (need, trouble) = {
             let state = &mut *port.state.lock();
             (state.need.take(), state.trouble.take())
@@ -215,20 +221,8 @@ impl Job {
         {
             return port.checkpoint(None).await.map(|()| None);
         }
-        refuse_unsettled(host, &mut response).await?;
         let said = if need.is_some() { "needs the run" } else { "is done" };
-        let outcome = host.portable.export(to_value(Outcome { response, need }));
+        let outcome = host.portable.encode(to_value(Outcome { response, need }));
         port.checkpoint(Some(End::Ran(outcome))).await.map(|()| Some(said))
     }
-}
-
-/// A merge that is in progress does not travel with the files, so only the worker can tell of it.
-async fn refuse_unsettled(host: &Host, response: &mut Response) -> anyhow::Result<()> {
-    let errors = host.tree.with(|place| changes::unsettled(place.own_copy()?)).await?;
-    for Item { produced, .. } in
-        response.items.iter_mut().filter(|it| !errors.is_empty() && it.produced.text().is_some())
-    {
-        *produced = Produced::Crashed(errors.join("; "));
-    }
-    Ok(())
 }

@@ -79,10 +79,10 @@ impl Service for Jobs {
             Ok(Some(said)) => (Ending::Stored, said.to_owned()),
             Ok(None) => (Ending::Lost, "was cancelled, or has gone to another worker".to_owned()),
             Err(trouble) if trouble.may_pass => (Ending::Lost, format!("was given up: {trouble}")),
-            Err(trouble) => (
-                Ending::Failed(format!("the worker `{}` failed: {trouble}", station.name)),
-                format!("failed: {trouble}"),
-            ),
+            Err(trouble) => {
+                let said = format!("failed: {}", station.presentable(trouble.message));
+                (Ending::Failed(format!("the worker `{}` {said}", station.name)), said)
+            }
         };
         station.cache.note_use();
         station.log(format!("{id} {said}, after {:.1} s", start.elapsed().as_secs_f64()));

@@ -22,6 +22,7 @@ use crate::remote::files::Gathered;
 use crate::remote::wire::{Checkpoint, End, Logged, Need, Question, Reply};
 use crate::remote::{Beat, Objects, Queue, Trouble, Watched};
 use crate::report::Notes;
+use crate::tree::changes;
 
 pub struct WorkerPort {
     pub worker: String,
@@ -54,16 +55,12 @@ pub struct State {
 }
 
 impl WorkerPort {
-    /// Stores the effects so far together with the files as they have left them.
+    /// Stores the effects so far together with the files as they have left them. If it is dropped,
+    /// the next one stores all of that.
     pub async fn checkpoint(&self, end: Option<End>) -> Result<(), Trouble> {
         let (log, claimed, number, last) = {
-            let state = &mut *self.state.lock();
-            (
-                std::mem::take(&mut state.log),
-                state.claimed.clone(),
-                state.checkpoints,
-                state.files.clone(),
-            )
+            let state = self.state.lock();
+            (state.log.clone(), state.claimed.clone(), state.checkpoints, state.files.clone())
         };
         let (from, host, scratch) =
             (self.from.clone(), Arc::clone(&self.host), self.scratch.clone());
@@ -78,12 +75,14 @@ impl WorkerPort {
             }
             let has_changed = now != *last.as_ref().unwrap_or(&from);
             let pack = has_changed.then(|| place.pack(&now, Some(&from))).transpose()?;
-            Ok((pack.map(|pack| (now, Content(pack))), gathered))
+            let unsettled = changes::unsettled(place.own_copy()?)?;
+            Ok((pack.map(|pack| (now, Content(pack))), gathered, unsettled))
         });
-        let (files, Gathered { manifest, contents }) = read.await?;
+        let (files, Gathered { manifest, contents }, unsettled) = read.await?;
         for (digest, content) in contents {
-            if self.state.lock().stored.insert(digest) {
+            if !self.state.lock().stored.contains(&digest) {
                 self.objects.put(content).await?;
+                self.state.lock().stored.insert(digest);
             }
         }
         let checkpoint = Checkpoint {
@@ -92,11 +91,13 @@ impl WorkerPort {
             from: self.from.clone(),
             files,
             workspace: manifest,
+            unsettled,
             end,
         };
         self.objects.put_checkpoint(self.id, number, &checkpoint).await?;
         let state = &mut *self.state.lock();
         state.checkpoints += 1;
+        state.log.drain(..checkpoint.log.len());
         state.files = checkpoint.files.map(|(now, _)| now).or(state.files.take());
         Ok(())
     }
@@ -122,7 +123,7 @@ impl WorkerPort {
 
     /// The reply to the question that `key` stands for, if the run has given it.
     fn reply(&self, key: Value, question: Question) -> Result<&Reply, Stop> {
-        let key = Digest::of(self.host.portable.export(key).to_string());
+        let key = Digest::of(self.host.portable.encode(key).to_string());
         self.replies.get(&key).ok_or_else(|| self.stop_for(Need::Reply(key, question)))
     }
 

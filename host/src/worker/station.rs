@@ -1,6 +1,7 @@
 //! What all jobs of one worker share.
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use crate::backend::Models;
 use crate::config::Config;
 use crate::grant::{self, Grant};
 use crate::net::Clients;
-use crate::project::Machine;
+use crate::project::{Machine, hide_keys};
 use crate::remote::Link;
 use crate::remote::wire::Requirements;
 use crate::text;
@@ -67,6 +68,14 @@ impl Station {
 
     pub fn log(&self, line: String) {
         (self.log)(&line);
+    }
+
+    /// For an error, which may quote what `setup` printed, and goes into the queue's history.
+    pub fn presentable(&self, text: String) -> String {
+        let root = Path::new("/");
+        let portable = self.machine.portable_with(Vec::new(), root, root, &self.ceiling);
+        hide_keys(&portable, &self.config, &self.models, &self.machine.environment);
+        portable.presentable(text)
     }
 
     pub fn describe(&self) -> String {

@@ -28,6 +28,8 @@ impl Workspace {
         folder: &Path,
         json: &str,
     ) -> io::Result<[Written; 2]> {
+        // It is nearly always new, and this saves a failed open. `place` reports any error.
+        _ = self.folder.dir().create_dir(folder);
         Ok([
             self.place(artefact, text.as_bytes())?,
             self.place(folder.join("return.json"), json.as_bytes())?,

@@ -275,6 +275,9 @@ mod tests {
             read(text, 999).unwrap().spellings.to_value(),
             json!({"a": a, "b": {"x": "1.10"}, "c": [null, a]})
         );
+        let hidden = "a: {<<: [{x: 1, y: a}, {x: 1.0e0, y: 1.10, z: 0x1}]}";
+        let spellings = read(hidden, 999).unwrap().spellings;
+        assert_eq!(spellings.to_value(), json!({"a": {"z": "0x1"}}));
     }
 
     #[test]

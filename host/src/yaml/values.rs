@@ -26,20 +26,21 @@ pub enum Step {
 
 pub struct Parsed {
     pub value: Value,
-    /// The same with each number and boolean as the text that was written, or null if it has none.
+    /// In the same shape, the text of each number and boolean that may print otherwise than it was
+    /// written. A part that has none is null.
     pub written: Value,
     pub duplicate_keys: Vec<Vec<Step>>,
 }
 
 /// One YAML document, with its aliases and `<<` keys expanded. An [id](is_id) is text.
 pub fn yaml(text: &str, rules: Rules) -> Result<Parsed, serde_yaml::Error> {
-    let reader = || Reader { merges: true, ..Reader::new(text, rules) };
+    let reader = || Reader { is_yaml: true, ..Reader::new(text, rules) };
     let mut first = reader();
     let mut value = first.deserialize(serde_yaml::Deserializer::from_str(text))?;
     // The parser gives a scalar's text only when asked beforehand, which takes a second pass.
     let mut written = Value::Null;
     if !first.typed.is_empty() {
-        let mut second = Reader { as_text: first.typed, ..reader() };
+        let mut second = Reader { as_text: Some(first.typed), ..reader() };
         written = second.deserialize(serde_yaml::Deserializer::from_str(text))?;
         keep_ids(&mut value, &written);
     }
@@ -87,19 +88,26 @@ fn keep_ids(value: &mut Value, written: &Value) {
     }
 }
 
+/// A number or a boolean.
+struct Typed {
+    /// The reader's `count` at it.
+    count: u64,
+    /// How it prints, unless it is a float.
+    printed: Option<Box<str>>,
+}
+
 struct Reader {
     rules: Rules,
-    merges: bool,
+    is_yaml: bool,
     /// In bytes of text.
     room: u64,
     /// A short value takes far more memory than text, so values have a limit of their own.
     max_values: u64,
     /// How many values have been begun.
     count: u64,
-    /// The `count` at each number and boolean.
-    typed: Vec<u64>,
-    /// The `count` at each value that is to be read as text, in order.
-    as_text: Vec<u64>,
+    typed: Vec<Typed>,
+    /// In the second pass, what the first one found.
+    as_text: Option<Vec<Typed>>,
     trail: Vec<Step>,
     duplicate_keys: Vec<Vec<Step>>,
 }
@@ -111,12 +119,12 @@ impl Reader {
             (text.len() as u64).saturating_add(rules.max_size.div_ceil(size_of::<Value>() as u64));
         Self {
             rules,
-            merges: false,
+            is_yaml: false,
             room: rules.max_size,
             max_values,
             count: 0,
             typed: Vec::new(),
-            as_text: Vec::new(),
+            as_text: None,
             trail: Vec::new(),
             duplicate_keys: Vec::new(),
         }
@@ -128,8 +136,25 @@ impl Reader {
     }
 
     fn typed(&mut self, value: impl Into<Value>) -> Value {
-        self.typed.push(self.count);
-        value.into()
+        let value = value.into();
+        if self.is_yaml {
+            let printed = (!value.is_f64()).then(|| value.to_string().into());
+            self.typed.push(Typed { count: self.count, printed });
+        }
+        value
+    }
+
+    /// What is left of a value of the second pass, which is mostly nothing.
+    fn spellings_of(&self, value: Value) -> Value {
+        // A mapping that is merged hides the keys of later ones, so it needs all of its own.
+        let last_key = self.trail.iter().rfind(|step| matches!(step, Step::Key(_)));
+        let is_merged = matches!(last_key, Some(Step::Key(key)) if key == "<<");
+        let has_any = match &value {
+            Value::Array(items) => !items.iter().all(Value::is_null),
+            Value::Object(fields) => !fields.values().all(Value::is_null),
+            _ => false,
+        };
+        if has_any || is_merged { value } else { Value::Null }
     }
 
     fn check_depth<E: de::Error>(&self) -> Result<(), E> {
@@ -158,12 +183,15 @@ impl<'de> DeserializeSeed<'de> for &mut Reader {
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
         self.count += 1;
         if self.count > self.max_values {
-            Err(too_large())
-        } else if self.as_text.binary_search(&self.count).is_ok() {
-            parser.deserialize_str(self)
-        } else {
-            parser.deserialize_any(self)
+            return Err(too_large());
         }
+        let Some(typed) = &mut self.as_text else { return parser.deserialize_any(self) };
+        let Ok(found) = typed.binary_search_by_key(&self.count, |it| it.count) else {
+            return parser.deserialize_any(&mut *self).map(|value| self.spellings_of(value));
+        };
+        let printed = typed[found].printed.take();
+        let text = parser.deserialize_str(self)?;
+        Ok(if text.as_str() == printed.as_deref() { Value::Null } else { text })
     }
 }
 
@@ -228,6 +256,7 @@ impl<'de> Visitor<'de> for &mut Reader {
         {
             items.push(item);
         }
+        items.shrink_to_fit();
         Ok(items.into())
     }
 
@@ -238,12 +267,15 @@ impl<'de> Visitor<'de> for &mut Reader {
             let step = Step::Key(key.clone());
             fields.insert(key, self.within(step, |reader| access.next_value_seed(reader))?);
         }
-        if self.merges
+        if self.is_yaml
             && let Some(merged) = fields.shift_remove("<<")
         {
             merge(&mut fields, merged)?;
         }
-        Ok(fields.into())
+        // A map grows in steps, and most in a document are small.
+        let mut fitted = Map::with_capacity(fields.len());
+        fitted.append(&mut fields);
+        Ok(fitted.into())
     }
 }
 

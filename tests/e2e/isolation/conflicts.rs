@@ -86,6 +86,11 @@ fn the_attempt_after_a_conflict_is_told_the_files_and_its_earlier_diff() {
 
 /// Six edits, which all wait to land while another run seems to.
 fn in_one_batch(flags: &str) -> (Site, crate::support::Ran) {
+    in_one_batch_with(flags, false)
+}
+
+/// A validator that is given the output may also read the inputs.
+fn in_one_batch_with(flags: &str, is_given_output: bool) -> (Site, crate::support::Ran) {
     let site = Site::new(true);
     let edit = task(
         "edit",
@@ -93,7 +98,9 @@ fn in_one_batch(flags: &str) -> (Site, crate::support::Ran) {
             "meet 6; case ${{item}} in {flags}) : > flag${{item}};; *) : > file${{item}};; esac"
         ),
     );
-    site.tasks([each(edit.checked_by(&format!("count checks; {AT_MOST_ONE}")), 6)]);
+    let mut edit = each(edit.checked_by(&format!("count checks; {AT_MOST_ONE}")), 6);
+    edit["schema_context"]["stdin"] = is_given_output.into();
+    site.tasks([edit]);
     let holder = task("a", "count other; await moved; : > other")
         .checked_by("[ $(count held) = 1 ] || await go");
     site.write("other.log", json!({ "name": "other", "version": 1, "project_root": ".", "tasks": [holder.with(json!({ "isolate": true }))] }).to_string());
@@ -120,6 +127,13 @@ fn those_that_wait_share_a_recheck() {
     ran.exits(0);
     // The last may only just have missed the batch.
     assert!([7, 8].contains(&site.count("checks")), "{}", site.count("checks"));
+}
+
+#[test]
+fn equal_outputs_of_other_inputs_do_not_share_a_recheck() {
+    let (site, ran) = in_one_batch_with("none", true);
+    ran.exits(0);
+    assert_eq!(site.count("checks"), 12);
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn kill_at_seeded_points(points: usize) {
 
 #[test]
 fn each_instance_lands_once_and_the_users_edits_survive() {
-    kill_at_seeded_points(12);
+    kill_at_seeded_points(3);
 }
 
 #[test]

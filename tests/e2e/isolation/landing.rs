@@ -169,6 +169,23 @@ fn what_the_user_edits_meanwhile_is_merged_and_never_overwritten() {
 }
 
 #[test]
+fn the_users_own_edit_is_not_undone_for_being_the_same_as_the_tasks() {
+    let site = Site::new(true);
+    let edit = task("a", "count a; rm b.txt; sed -i 1s/.*/task/ a.txt; await first");
+    site.tasks([
+        edit.checked_by("[ $(count check) = 1 ] || { await second; [ $(count again) = 1 ]; }")
+    ]);
+    let run = site.command(&["run", "plan.yaml"]).spawn().unwrap();
+    wait_until("the task starts", || site.count("a") == 1);
+    site.sh("sed -i 4s/.*/first/ a.txt");
+    site.signal("first");
+    wait_until("the recheck starts", || site.count("check") == 2);
+    site.sh("rm b.txt; sed -i 1s/.*/user/ a.txt");
+    site.signal("second").wait(run).exits(1);
+    assert!(!site.root.join("b.txt").exists());
+}
+
+#[test]
 fn a_change_that_the_user_stages_meanwhile_stays_staged() {
     let site = Site::new(true);
     site.tasks([task("a", "count a; sed -i 1s/.*/task/ a.txt; git commit -qam Task; await go")]);

@@ -71,3 +71,12 @@ fn a_secret_file_is_searched_only_under_its_grant_and_stays_out_of_the_record() 
     let granted = project.run(&["--allow", "read:.env"]).exits(0);
     assert!(!granted.read("journal.jsonl").contains("a-long-secret"));
 }
+
+#[test]
+fn the_runs_artefacts_can_be_searched() {
+    let project = project(
+        "  - {id: again, skill: grep, depends_on: [names], inputs: {pattern: b.rs, path: '${workspace}/artefacts', glob: 'names.*'}}",
+    );
+    let ran = project.run(&[]).exits(0);
+    assert_eq!(output(&ran, "again").as_array().unwrap().len(), 1);
+}

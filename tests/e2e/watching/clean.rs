@@ -75,3 +75,42 @@ fn it_leaves_a_damaged_run_and_whatever_is_no_run() {
     assert!(runs.join(&all[0]).exists() && runs.join("notes/a.txt").exists());
     assert!(project.outside.join("run/journal.jsonl").exists());
 }
+
+#[test]
+fn changes_that_did_not_land_are_spared_until_their_task_completes() {
+    for (flags, said) in [
+        (&["--only", "other"][..], "changes that did not land"),
+        (&["--skip", "fails"], "changes that did not land"),
+        (&[], "in 1 run"),
+    ] {
+        let site = Site::new(false);
+        let fails = task("fails", "echo 2 > b.txt").checked_by("[ $(count checks) -gt 2 ]");
+        site.tasks([fails, task("other", "true")]).run(&[]).exits(1);
+        site.planbox(&[&["resume"], flags].concat());
+        assert_has(site.planbox(&["clean", "--yes"]).stdout, said);
+    }
+}
+
+#[test]
+fn it_spares_a_run_that_has_lost_a_blob() {
+    let output = "x".repeat(100_000);
+    let project = Project::with_plan(&format!(
+        "tasks: [{{id: a, skill: mock-emit, inputs: {{output: {output}}}}}]"
+    ));
+    std::fs::remove_dir_all(project.run(&[]).exits(0).workspace().join("blobs")).unwrap();
+    assert_has(project.planbox(&["clean", "--yes"]).exits(0).stdout, "its record cannot be read");
+}
+
+#[test]
+fn it_leaves_the_runs_of_another_project() {
+    let (project, all) = with_runs(1);
+    project.write("inner/planbox.toml", "").write("linked/.pharaoh/keep", "");
+    let runs = project.root.join(".pharaoh/runs");
+    std::os::unix::fs::symlink(runs, project.root.join("linked/.pharaoh/runs")).unwrap();
+    for folder in ["inner", "linked"] {
+        let mut clean = project.command(&["clean", "--yes"]);
+        let ran = project.wait(clean.current_dir(project.root.join(folder)).spawn().unwrap());
+        assert_has(ran.exits(0).stdout, "No run to remove");
+    }
+    assert_eq!(names(&project), all);
+}

@@ -31,7 +31,7 @@ fn overview(project: &Project) -> Value {
 }
 
 /// A run of [`ASKING`] with no terminal, and the id of its open question.
-fn start_asking() -> (Lab, Child, String) {
+pub fn start_asking() -> (Lab, Child, String) {
     let lab = Lab::new(ASKING);
     let run = lab.start_until("begun");
     wait_until("it asks", || overview(&lab)["questions"][0].is_object());

@@ -88,7 +88,13 @@ fn output_is_exactly_the_text_or_else_says_why_there_is_none() {
           - {id: each, skill: mock-emit, foreach: [x, y], inputs: {output: '${item}'}}
           - {id: none, skill: mock-emit, foreach: [], inputs: {}}
           - {id: group, tasks: [{id: inner, run: args 1}]}
-          - {id: bad, run: fail}"#,
+          - {id: bad, run: fail}
+          - id: half
+            foreach: [args, fail]
+            jobs: 1
+            tasks:
+              - {id: first, run: fail, when: '${item} == "fail"'}
+              - {id: second, run: args 2, after: [first]}"#,
     );
     let name = name_of(&lab.run(&[]).exits(1));
     let output = |args: &[&str]| lab.planbox(&[&["output"], args].concat());
@@ -98,6 +104,8 @@ fn output_is_exactly_the_text_or_else_says_why_there_is_none() {
     assert_eq!(output(&["none"]).exits(0).result(), json!([]));
     assert_eq!(output(&["group/inner"]).exits(0).stdout, "<1>");
     assert_eq!(output(&["bad"]).exits(1).says("its status is failed").stdout, "");
+    assert_eq!(output(&["half[0]/second"]).exits(0).stdout, "<2>");
+    output(&["half/second"]).exits(1).says("`half` has no output");
     output(&["txet"]).exits(2).says("`text`");
 }
 

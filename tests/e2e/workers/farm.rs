@@ -58,7 +58,7 @@ impl Gate {
 }
 
 pub struct Farm {
-    project: Project,
+    pub project: Project,
     pub label: String,
     pub temporal: String,
     /// The `store` settings.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::farm::{EDITS, Farm, GRANTS, Gate, OwnTemporal, lines};
 use crate::support::model_server::{ModelServer, Reply};
-use crate::support::{Terminal, assert_has, is_alive, wait_until};
+use crate::support::{Ran, Terminal, assert_has, is_alive, wait_until};
 
 const RUN: [&str; 2] = ["run", "plan.yaml"];
 
@@ -206,4 +206,32 @@ fn a_warm_worker_is_sent_only_what_has_changed_and_clean_removes_it() {
     assert_eq!(farm.read("src/0"), "0\nmore\nmore\n");
     assert_has(farm.planbox(&["clean", "--yes"]).exits(0).stdout, "MiB in the store");
     assert_eq!(stored(), 0);
+}
+
+/// An agent that asks a question between two commands, so that they are of two dispatches.
+fn around_a_question(command: &'static str, fields: &str) -> Ran {
+    let model = ModelServer::start(move |request| match request.turn {
+        0 | 2 => Reply::call("run", json!({ "argv": ["sh", "-c", command] })),
+        1 => Reply::call("ask", json!({ "question": "Go on?" })),
+        _ => Reply::text("Done."),
+    });
+    let farm = Farm::new(1, model);
+    let task = format!(" [{{id: a, prompt: Work, retry_on_validation_fail: 0, {fields}}}]");
+    let _worker = farm.tasks(&task).worker("a").started();
+    let mut terminal = Terminal::start(&farm, &RUN);
+    terminal.answer("Go on?", "yes");
+    terminal.finish()
+}
+
+#[test]
+#[ignore = "needs .ci/servers and the `workers` feature"]
+fn a_time_out_holds_across_dispatches() {
+    around_a_question("sleep 5", "timeout: 8s").exits(1).says("timed out");
+}
+
+#[test]
+#[ignore = "needs .ci/servers and the `workers` feature"]
+fn a_merge_that_an_earlier_dispatch_left_half_done_lands_nothing() {
+    let merge = "[ -e merged ] || { : > merged; git rev-parse HEAD > $(git rev-parse --git-dir)/MERGE_HEAD; }";
+    around_a_question(merge, "").exits(1).says("a merge is in progress");
 }

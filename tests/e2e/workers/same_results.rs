@@ -179,7 +179,7 @@ fn no_secret_leaves_its_machine_and_the_workspace_needs_no_server() {
   - {{id: look, run: sh -c 'ls -A . keys made; git show HEAD:.env; git log -p; env; true'}}
   - id: token
     skill: probe
-    inputs: {{steps: [{{env: TOKEN}}, {{env: AWS_SECRET_ACCESS_KEY}}, {{log: the-coordinators-token}}]}}"
+    inputs: {{steps: [{{env: TOKEN}}, {{env: AWS_SECRET_ACCESS_KEY}}]}}"
     ));
     let worker = farm.worker("a").started();
     let ran = farm.run(&[]).exits(0);
@@ -192,6 +192,11 @@ fn no_secret_leaves_its_machine_and_the_workspace_needs_no_server() {
         "{seen}"
     );
     assert_eq!(farm.sh("cat .env private.pem"), "A=committed-secret\nuncommitted-secret");
+
+    farm.tasks(" [{id: holds, run: sh -c 'echo the-coordinators-token'}]")
+        .run(&["--workspace", "made/run"])
+        .exits(3)
+        .says("hold the value of `TOKEN`");
 
     let stored = String::from_iter(
         farm.objects()
@@ -226,4 +231,18 @@ fn no_secret_leaves_its_machine_and_the_workspace_needs_no_server() {
         .run(&["--reuse", "last"])
         .exits(0)
         .says("1 instance reused");
+}
+
+#[test]
+#[ignore = "needs .ci/servers and the `workers` feature"]
+fn text_that_equals_a_granted_variable_arrives_unchanged_or_is_said_to_be_masked() {
+    let mut farm = Farm::editing(1);
+    farm.write("words", "the-workers-token").sh("git add words; git commit -qm Words");
+    let _worker = farm.worker("a").started();
+    farm.tasks(" [{id: a, skill: grep, inputs: {pattern: token, path: words}}]");
+    let ran = farm.run(&[]).exits(0).says("the worker's value of `TOKEN`, which is masked");
+    assert_has(ran.read("artefacts/a.json"), "[secret TOKEN]");
+
+    farm.project.set_variable("TOKEN", "the-workers-token");
+    assert_has(farm.run(&[]).exits(0).read("artefacts/a.json"), "the-workers-token");
 }

@@ -13,6 +13,7 @@ use crate::authoring::trial::Trial;
 use crate::capability::{Call, Fatal, Fault, Script};
 use crate::halt::Stop;
 use crate::journal::NextAttempt;
+use crate::json::as_text;
 use crate::json::to_value;
 use crate::plugin::Role;
 use crate::sandbox::{self, Component, Decision, Outcome, Verdict};
@@ -151,8 +152,7 @@ async fn check(
     output: Option<&Value>,
     config: &Value,
 ) -> Result<Value, Fault> {
-    let output = output.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
-    let (output, config) = (output.unwrap_or_default(), config.to_string());
+    let (output, config) = (output.map(as_text).unwrap_or_default(), config.to_string());
     Ok(match component.check(call, &output, &config).await? {
         Verdict::Pass(accepted) => {
             let parsed: Option<Value> = accepted.parsed.as_deref().map(returned).transpose()?;

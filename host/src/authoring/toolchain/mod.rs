@@ -69,6 +69,10 @@ impl Language {
             Self::Rust => "rust/planbox-sdk",
             Self::Python | Self::Js | Self::Go => self.name(),
         };
+        if self == Self::Go {
+            // Go compiles every file there, and so also one of an earlier release.
+            crate::paths::remove_folder(&folder.join(SDK).join(place));
+        }
         kit::unpack("wit", &folder.join(WIT))?;
         kit::unpack(&format!("plugins/sdk-{}", self.name()), &folder.join(SDK).join(place))
     }

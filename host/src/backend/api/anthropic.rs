@@ -76,16 +76,7 @@ impl Protocol for Messages {
 
     fn usage(&self, response: &Value) -> Option<Usage> {
         let usage = &response["usage"];
-        let cache_read_tokens = count(&usage["cache_read_input_tokens"]);
-        let cache_write_tokens = count(&usage["cache_creation_input_tokens"]);
-        let cached = cache_read_tokens.saturating_add(cache_write_tokens);
-        Some(Usage {
-            input_tokens: usage["input_tokens"].as_u64()?.saturating_add(cached),
-            output_tokens: count(&usage["output_tokens"]),
-            cache_read_tokens,
-            cache_write_tokens,
-            ..Usage::default()
-        })
+        usage["input_tokens"].is_u64().then(|| Usage::of_anthropic(usage))
     }
 
     fn turn(&self, response: &Value) -> Result<Turn, Failure> {

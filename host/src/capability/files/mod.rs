@@ -23,7 +23,6 @@ use crate::halt::Stop;
 use crate::ids::ErrorCode;
 use crate::journal::Kind;
 use crate::json::to_value;
-use crate::report::Notes;
 use guard::{Target, Zone};
 use walk::Listing;
 
@@ -145,13 +144,8 @@ impl Call {
 
     fn listed(&self, path: &str, listing: Result<Listing, Refusal>) -> Result<Vec<Entry>, Fault> {
         let Listing { entries, gaps } = self.allowed(path, listing)?;
-        self.note_gaps(gaps);
+        self.note_concerns(gaps);
         Ok(entries)
-    }
-
-    fn note_gaps(&self, gaps: Vec<String>) {
-        let concerns = gaps.into_iter().map(|gap| self.presentable(gap)).collect();
-        self.note(Notes { concerns, ..Notes::default() });
     }
 
     /// An artefact can be changed only by the instance that it belongs to.

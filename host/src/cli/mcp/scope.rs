@@ -96,8 +96,9 @@ impl Scope {
             "this run was started with {beyond}, and this server was not; ask the user to run \
              `planbox resume`, or to start the server with the same"
         );
-        if let Source::File(plan) | Source::Recorded { origin: Some(plan), .. } =
-            &earlier.request.source
+        if let Source::File(plan)
+        | Source::ImportedBefore { file: plan, .. }
+        | Source::Recorded { origin: Some(plan), .. } = &earlier.request.source
         {
             ensure!(
                 crate::paths::resolve(plan).is_ok_and(|real| real.starts_with(self.root())),

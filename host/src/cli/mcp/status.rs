@@ -69,7 +69,7 @@ pub fn of(
 
     let state = if is_driven { RunState::Running } else { overview.status };
     let questions = match state {
-        RunState::Paused => overview.questions.clone(),
+        RunState::Paused | RunState::Running if !is_driven => overview.questions.clone(),
         _ => launch.map(|launch| launch.observer.inbox.open()).unwrap_or_default(),
     };
     let next = match state {

@@ -24,7 +24,8 @@ use crate::cli::check;
 use crate::history::runs::{self, Wanted};
 use crate::journal::Flags;
 use crate::project::Project;
-use crate::workspace;
+use crate::view::Run;
+use crate::{manager, workspace};
 
 /// Tells an agent how to use the tools.
 pub const SKILL: &str = include_str!("../../../../skills/planbox/SKILL.md");
@@ -34,6 +35,8 @@ const DEFAULT_WAIT_SECONDS: u64 = 30;
 const MAX_WAIT_SECONDS: u64 = 3600;
 /// Between two progress notifications, and two looks at a run that another process drives.
 const PACE: Duration = Duration::from_millis(100);
+/// For a run of another process, whose journal is read each time.
+const READING_PACE: Duration = Duration::from_millis(500);
 
 pub struct Tools(pub Arc<Server>);
 
@@ -159,8 +162,13 @@ impl Tools {
         let (server, AnswerArguments { run, question, answer }) = (&self.0, arguments);
         let answered = async {
             let workspace = server.scope.workspace(&run, Wanted::Unfinished)?;
+            let is_taken_elsewhere = async || {
+                let run = tokio::task::block_in_place(|| Run::open(&workspace))?;
+                manager::answer(&server.scope.machine, &run, &question, &answer).await
+            };
             match server.runs.running(&workspace) {
                 Some(launch) => launch.observer.inbox.answer(&question, &answer)?,
+                None if workspace::is_running(&workspace) && is_taken_elsewhere().await? => {}
                 None => {
                     let flags = server.scope.flags.clone();
                     server.resume(&workspace, flags, vec![(question, answer)]).await?;
@@ -236,8 +244,9 @@ impl Tools {
     /// Sends progress until the run ends or has a question.
     async fn watch(&self, workspace: &Path, context: &RequestContext<RoleServer>) {
         let Some(launch) = self.0.runs.running(workspace) else {
-            while workspace::is_running(workspace) {
-                tokio::time::sleep(PACE).await;
+            let has_question = || Run::open(workspace).is_ok_and(|run| !run.questions().is_empty());
+            while workspace::is_running(workspace) && !tokio::task::block_in_place(has_question) {
+                tokio::time::sleep(READING_PACE).await;
             }
             return;
         };

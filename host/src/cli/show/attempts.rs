@@ -7,6 +7,7 @@ use crate::backend::Usage;
 use crate::cli::layout;
 use crate::cli::output::{BAD, FAINT, GOOD, LIVE, ODD, STRONG, labelled, one_line, plain};
 use crate::cli::units;
+use crate::json::as_text;
 use crate::report::{Changes, Verdict};
 use crate::view::advice;
 use crate::view::{AttemptView, Detail, InstanceView, Span, State, Step, TaskReading};
@@ -97,8 +98,7 @@ impl Sheet<'_> {
             self.lines.extend([String::new(), format!("{STRONG}inputs{STRONG:#}")]);
         }
         for (name, value) in &detail.inputs {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            self.block(1, FAINT, name, &text);
+            self.block(1, FAINT, name, &as_text(value));
         }
         detail.attempts.iter().for_each(|attempt| self.attempt(attempt));
         self.lines.push(String::new());

@@ -1,14 +1,15 @@
 //! Taking what a worker has stored into the copy, the workspace and the journal.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
 use crate::capability::port::{Bill, News};
 use crate::capability::{Host, Port};
 use crate::halt::Stop;
-use crate::journal::{Portable, Snapshot};
+use crate::journal::{Lost, Portable, Snapshot};
+use crate::paths;
 use crate::remote::files::{self, File};
 use crate::remote::wire::{Checkpoint, Logged};
 use crate::remote::{Objects, Trouble};
@@ -56,17 +57,17 @@ pub async fn fetch_workspace<'a>(
     let claimed: BTreeSet<PathBuf> =
         checkpoints.iter().flat_map(|it| &it.log).filter_map(claim).collect();
 
-    let is_plain = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
     let mut contents = Vec::new();
     for (name, &file) in checkpoints.last().into_iter().flat_map(|last| &last.workspace) {
-        let is_its_own = is_plain(name) && (claimed.contains(name) || name.starts_with(scratch));
+        let is_its_own =
+            paths::is_plain(name) && (claimed.contains(name) || name.starts_with(scratch));
         is_its_own
             .then_some(())
             .with_context(|| format!("it returned {}, which is not its own", name.display()))?;
         contents.push((name.clone(), file, objects.require(file.digest).await?));
     }
     for artefact in &claimed {
-        let refusal = match is_plain(artefact) && artefact.starts_with(ARTEFACTS) {
+        let refusal = match paths::is_plain(artefact) && artefact.starts_with(ARTEFACTS) {
             true => port
                 .claim(artefact.clone())
                 .map_err(|_| anyhow!("cannot write to the workspace"))?
@@ -79,20 +80,20 @@ pub async fn fetch_workspace<'a>(
 }
 
 impl WorkspaceFiles<'_> {
-    pub fn write(self, host: &Host) -> std::io::Result<()> {
-        let (dir, portable) = (host.workspace.folder.dir(), without_secrets(host));
+    pub fn write(
+        self,
+        host: &Host,
+        portable: &Portable,
+        masked: &mut Vec<Lost>,
+    ) -> std::io::Result<()> {
+        let dir = host.workspace.folder.dir();
         // Those that it has removed are not among the contents.
         self.claimed.iter().for_each(|artefact| _ = dir.remove_file(artefact));
         host.workspace.remove_scratch(self.scratch);
         self.contents.into_iter().try_for_each(|(name, file, content)| {
-            files::write(&dir, &name, file, &files::imported(content, &portable))
+            files::write(&dir, &name, file, &portable.import_file(&content, masked))
         })
     }
-}
-
-/// For what comes from a worker, which must not be able to ask for one of the run's secrets.
-pub fn without_secrets(host: &Host) -> Portable {
-    Portable::new(host.tree.root(), host.workspace.path())
 }
 
 /// Records the effects, if they `count`, and gives the bills either way.

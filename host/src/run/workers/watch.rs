@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use super::Fleet;
 use crate::capability::Port;
 use crate::capability::port::News;
-use crate::remote::wire::{Checkpoint, Order};
-use crate::remote::{Ending, Objects, Trouble, Watched};
-use crate::run::fleet::Fleet;
+use crate::remote::wire::Order;
+use crate::remote::{Ending, Trouble, Watched};
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 /// For a worker to end its programs and store what it has.
@@ -63,19 +63,4 @@ pub async fn see_through(
     tokio::time::timeout(CANCEL_TIME, cancelled)
         .await
         .unwrap_or_else(|_| Err(Trouble::passing("its worker did not stop in time")))
-}
-
-/// All that are stored, up to the one that ends it.
-pub async fn checkpoints(objects: &Objects, order: &Order) -> Result<Vec<Checkpoint>, Trouble> {
-    let mut all = Vec::new();
-    while !is_ended(&all)
-        && let Some(next) = objects.checkpoint(order.id, all.len()).await?
-    {
-        all.push(next);
-    }
-    Ok(all)
-}
-
-pub fn is_ended(checkpoints: &[Checkpoint]) -> bool {
-    checkpoints.last().is_some_and(|last| last.end.is_some())
 }

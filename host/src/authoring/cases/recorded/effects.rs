@@ -9,6 +9,7 @@ use super::{Fields, PROJECT_ROOT, Recording, WORKSPACE, drop_empty};
 use crate::capability::Script;
 use crate::ids::CallId;
 use crate::journal::Kind;
+use crate::json::items;
 
 /// The files that a call found, as far as it looked at them.
 #[derive(Default)]
@@ -42,6 +43,10 @@ impl Recording<'_> {
                 (None, Kind::Secret | Kind::Mount) => {
                     self.gaps.push(format!("a run does not record what this gave: {request}"))
                 }
+                (None, Kind::Search) => self.gaps.push(format!(
+                    "a run does not record the files that a search for {} read; add them to `files`",
+                    request["pattern"]
+                )),
                 (None, Kind::IsNew) => {}
                 (None, _) => found.take(kind, &request, &result["Ok"]),
             }
@@ -78,11 +83,14 @@ impl Found {
             _ if answer.is_null() => {}
             Kind::Read => self.add(path, false, Some(answer)),
             Kind::Stat => self.add(path, answer["is_dir"] == true, None),
+            Kind::Find => {
+                items(answer).filter_map(Value::as_str).for_each(|it| self.add(it, false, None));
+            }
             _ => {
                 if kind == Kind::List {
                     self.add(path, true, None);
                 }
-                for entry in answer.as_array().into_iter().flatten() {
+                for entry in items(answer) {
                     self.add(
                         entry["path"].as_str().unwrap_or_default(),
                         entry["is_dir"] == true,

@@ -100,7 +100,7 @@ impl Session {
 
     fn take_message(&mut self, event: &Value, text: String) {
         let message = &event["message"];
-        self.responses.insert(message["id"].to_string(), response_usage(&message["usage"]));
+        self.responses.insert(message["id"].to_string(), Usage::of_anthropic(&message["usage"]));
         // Words before a tool call are not the answer.
         match elements(&message["content"]).iter().rfind(|block| block["type"] == "tool_use") {
             Some(call) if call["name"] == REPLY_TOOL => {
@@ -126,7 +126,7 @@ impl Session {
         match self.result["modelUsage"].as_object().filter(|models| !models.is_empty()) {
             Some(models) => models.values().for_each(|usage| total += model_usage(usage)),
             None if self.result["usage"].is_object() => {
-                total += response_usage(&self.result["usage"])
+                total += Usage::of_anthropic(&self.result["usage"])
             }
             None => self.responses.values().for_each(|&usage| total += usage),
         }
@@ -203,20 +203,9 @@ impl Session {
     }
 }
 
-fn response_usage(usage: &Value) -> Usage {
-    let cache = ["cache_read_input_tokens", "cache_creation_input_tokens"];
-    tokens(["input_tokens", "output_tokens", cache[0], cache[1]].map(|name| count(&usage[name])))
-}
-
 fn model_usage(usage: &Value) -> Usage {
     let names = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
-    tokens(names.map(|name| count(&usage[name])))
-}
-
-fn tokens([uncached, output_tokens, cache_read_tokens, cache_write_tokens]: [u64; 4]) -> Usage {
-    let input_tokens =
-        uncached.saturating_add(cache_read_tokens).saturating_add(cache_write_tokens);
-    Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, ..Usage::default() }
+    Usage::with_cache_apart(names.map(|name| count(&usage[name])))
 }
 
 /// A tool call, as in `Bash(rm -r x)`.

@@ -1,7 +1,5 @@
 //! The lines of a file that match, and the answer that they add up to.
 
-use std::borrow::Cow;
-
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{Searcher, SearcherBuilder};
@@ -9,6 +7,7 @@ use grep_searcher::{Searcher, SearcherBuilder};
 use super::{Line, Matches, Room, Search, Skipped};
 use crate::capability::Problem;
 use crate::ids::ErrorCode;
+use crate::text;
 
 /// A pattern such as `\w{9999}` gets an error before it uses up the host's memory.
 const MAX_REGEX_BYTES: usize = 10 << 20;
@@ -41,7 +40,6 @@ impl Query {
         let fix = "Correct `pattern`, or set `fixed: true` for plain text.";
         Ok(Self {
             matcher: matcher.map_err(|cause| Problem::invalid(format!("{cause}\n{fix}")))?,
-
             max_line_bytes: options.max_line_bytes.unwrap_or(usize::MAX),
             room: Room::new(options.max_matches, options.max_bytes),
         })
@@ -71,7 +69,7 @@ impl Scanner {
         let has_returns = memchr::memchr(b'\r', content).is_some();
         let text = if has_returns { text.replace("\r\n", "\n").into() } else { text };
         let keep = Lossy(|number, line| {
-            let text = without_middle(line.trim_end_matches('\n'), *max_line_bytes);
+            let text = text::without_middle(line.trim_end_matches('\n'), *max_line_bytes, "");
             let has_room = room.take(path.len() + text.len()).is_ok() && !room.is_full();
             lines.push(Line { path: path.to_owned(), number, text: text.into_owned() });
             Ok(has_room)
@@ -123,15 +121,6 @@ impl Answer {
         }
         Ok(())
     }
-}
-
-fn without_middle(text: &str, max: usize) -> Cow<'_, str> {
-    if text.len() <= max {
-        return text.into();
-    }
-    let head = text.floor_char_boundary(max / 2);
-    let tail = text.ceil_char_boundary(text.len() - max / 2);
-    format!("{}[… {} bytes left out …]{}", &text[..head], tail - head, &text[tail..]).into()
 }
 
 #[cfg(test)]

@@ -72,6 +72,13 @@ pub struct Line {
     pub text: String,
 }
 
+impl Line {
+    /// In memory.
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.path.len() + self.text.len()
+    }
+}
+
 /// A file that could not be searched.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Skipped {
@@ -201,7 +208,7 @@ impl Call {
             });
             let asked = asked.await.unwrap_or_else(|error| Err(io::Error::other(error).into()));
             let (answer, gaps) = self.allowed(&path, asked)?;
-            self.note_gaps(gaps);
+            self.note_concerns(gaps);
             Ok(answer)
         })
         .await

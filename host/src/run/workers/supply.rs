@@ -151,7 +151,7 @@ fn gather_plugin(
     };
     let outside = || elsewhere.join(found_at.file_name().unwrap_or_default());
     let location = found_at.strip_prefix(&project.root).map_or_else(|_| outside(), PathBuf::from);
-    for file in own_files(found_at) {
+    for file in own_files(found_at, &project.root) {
         let inside = paths::shorten(&file, found_at);
         if !grant::is_secret(inside) {
             gathered.add(
@@ -177,12 +177,14 @@ fn gather_plugin(
     })
 }
 
-/// All that a plugin's own `.gitignore` leaves, so that no build folder is sent.
-fn own_files(location: &Path) -> impl Iterator<Item = PathBuf> {
+/// All that is not ignored, by the plugin's own rules or its project's.
+fn own_files(location: &Path, root: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_in_project = location.starts_with(root) && paths::repository_around(root).is_some();
     let mut walk = ignore::WalkBuilder::new(location);
     walk.standard_filters(false)
         .git_ignore(true)
-        .require_git(false)
+        .parents(is_in_project)
+        .require_git(is_in_project)
         .filter_entry(|it| it.file_name() != ".git");
     let found =
         walk.build().flatten().filter(|it| it.file_type().is_some_and(|kind| kind.is_file()));

@@ -21,8 +21,10 @@ use crate::remote::{self, Link, Objects, Patience, Trouble};
 
 /// Many dispatches meet one trouble at once.
 const NOTICE_INTERVAL: Duration = Duration::from_secs(30);
-/// For how long a worker's answer shows that its label has one.
+/// For how long it is taken as known whether a label has a worker.
 const ANSWER_HOLDS: Duration = Duration::from_secs(5);
+
+type Found = Result<(), Trouble>;
 
 pub struct Fleet {
     config: Workers,
@@ -37,8 +39,8 @@ pub struct Fleet {
     pub supply: Supply,
     /// Those of an earlier launch that this one has not come to.
     left_open: Mutex<IndexMap<Digest, Dispatched>>,
-    /// When a worker of each label last answered.
-    answered: tokio::sync::Mutex<HashMap<String, Instant>>,
+    /// When each label's workers were last asked for, and whether one answered.
+    asked: tokio::sync::Mutex<HashMap<String, (Instant, Found)>>,
 }
 
 impl Fleet {
@@ -60,15 +62,13 @@ impl Fleet {
         Self {
             config: config.clone(),
             machine: machine.clone(),
-            run: history
-                .and_then(|it| it.stored_as)
-                .unwrap_or_else(|| Digest::of(rand::random::<[u8; 32]>())),
+            run: history.and_then(|it| it.stored_as).unwrap_or_else(Digest::random),
             patience: Patience { limit: config.patience, halt, tell: Box::new(tell) }.into(),
             link: OnceCell::new(),
             places: Semaphore::new(jobs.min(Semaphore::MAX_PERMITS)).into(),
             supply: Supply::default(),
             left_open: history.map(|it| it.dispatches.clone()).unwrap_or_default().into(),
-            answered: Default::default(),
+            asked: Default::default(),
         }
     }
 
@@ -93,13 +93,15 @@ impl Fleet {
     }
 
     /// Fails if no worker with `label` answers.
-    pub async fn require_worker(&self, label: &str) -> Result<(), Trouble> {
-        let mut answered = self.answered.lock().await;
-        if answered.get(label).is_none_or(|at| at.elapsed() > ANSWER_HOLDS) {
-            self.connect().await?.find_worker(label, &Requirements::default()).await?;
-            answered.insert(label.to_owned(), Instant::now());
+    pub async fn require_worker(&self, label: &str) -> Found {
+        let mut asked = self.asked.lock().await;
+        if let Some((_, found)) = asked.get(label).filter(|(at, _)| at.elapsed() < ANSWER_HOLDS) {
+            return found.clone();
         }
-        Ok(())
+        let found =
+            self.connect().await?.find_worker(label, &Requirements::default()).await.map(drop);
+        asked.insert(label.to_owned(), (Instant::now(), found.clone()));
+        found
     }
 
     /// The dispatch that an earlier launch made of this request.
