@@ -27,15 +27,15 @@ func RunAgent(prompt string, options AgentOptions) (string, Usage, error) {
 	return reply[0], usage, err
 }
 
-// A Tier is a back end and a model. ReadOnlyPaths cannot be written there, whatever is granted.
-type Tier struct {
+// A Description is of a tier. ReadOnlyPaths cannot be written there, whatever is granted.
+type Description struct {
 	Backend, Model string
 	ReadOnlyPaths  []string `json:"read_only_paths"`
 }
 
 // DescribeTier gives what a tier's name resolves to.
-func DescribeTier(name string) (Tier, error) {
-	return decode[Tier](try((*reader).text, func(out area) { agentDescribe(name, out) }))
+func DescribeTier(name string) (Description, error) {
+	return decode[Description](try((*reader).text, func(out area) { agentDescribe(name, out) }))
 }
 
 // ConversationOptions are all optional.
