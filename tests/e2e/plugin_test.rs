@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::listener::Listener;
 use crate::support::model_server::{ModelServer, Reply};
 use crate::support::probe::{install_with, link};
-use crate::support::{Project, Ran, assert_has, yaml};
+use crate::support::{Project, Ran, assert_has, repository, yaml};
 
 const CASES: &str = "plugins/mine/tests/cases.yaml";
 const SKILL: &str = "[skills.mine]\nrequests = ['read:*', 'write:*', 'run:*', 'net:*', 'agent']";
@@ -232,6 +232,24 @@ fn a_recorded_skill_runs_again_without_its_files_program_server_or_model() {
     assert_has(&case["expect"]["output"], r#""é","ran\n","served","thought",true"#);
     assert!(!case.to_string().contains(project.root.to_str().unwrap()), "{case}");
     assert_eq!(listener.heads().len(), 1);
+}
+
+#[test]
+fn a_recorded_case_has_the_files_that_were_found_and_tells_of_a_search() {
+    let project = Project::new();
+    let component = std::fs::read(repository().join("plugins/dist/skill-search.wasm")).unwrap();
+    project.write("in/a.txt", "a").write("plugins/mine/plugin.wasm", component);
+    let record = |skill: &str, inputs: &str| {
+        project
+            .write("plugins/mine/plugin.toml", format!("manifest_version = 1\n[skills.{skill}]"))
+            .plan(&format!("tasks: [{{id: a, skill: {skill}, inputs: {inputs}}}]"));
+        project.run(&[]).exits(0);
+        project.plugin("test mine --from last a")
+    };
+    record("glob", "{pattern: 'in/*'}").exits(0);
+    assert_eq!(recorded(&project)["files"], json!({ "in/a.txt": "" }));
+    std::fs::remove_dir_all(project.root.join("plugins/mine/tests")).unwrap();
+    record("grep", "{pattern: a, path: in}").says("does not record the files that a search");
 }
 
 #[test]
