@@ -84,9 +84,10 @@ fn changes_that_did_not_land_are_spared_until_their_task_completes() {
         (&[], "in 1 run"),
     ] {
         let site = Site::new(false);
-        let fails = task("fails", "echo 2 > b.txt").checked_by("[ $(count checks) -gt 2 ]");
+        let is_mended = format!("[ -e {}/mended ]", site.outside.display());
+        let fails = task("fails", "echo 2 > b.txt").checked_by(&is_mended);
         site.tasks([fails, task("other", "true")]).run(&[]).exits(1);
-        site.planbox(&[&["resume"], flags].concat());
+        site.signal("mended").resume(flags);
         assert_has(site.planbox(&["clean", "--yes"]).stdout, said);
     }
 }

@@ -13,7 +13,7 @@ fn local_isolates_the_task_and_is_remembered() {
     let fix = if cfg!(feature = "workers") {
         "there is no `[workers]` table"
     } else {
-        "cargo install --features workers"
+        "cargo install --locked --path . --features workers"
     };
     site.run(&[]).exits(2).says("missing_workers").says(fix).says("--local");
     site.planbox(&["worker", "--label", "linux"]).exits(2).says(fix);
