@@ -30,7 +30,7 @@ type Admission = (OwnedSemaphorePermit, Slot);
 
 /// What a spawned task reports.
 enum Done {
-    Expanded(TaskIndex, Result<Expansion, Stop>),
+    Expanded(TaskIndex, Result<Box<Expansion>, Stop>),
     /// The job comes back with its slot, so that no other starts before an abort is known.
     Ran(Arc<Job>, OwnedSemaphorePermit, Vec<(usize, Ended)>),
 }
@@ -135,7 +135,7 @@ impl Driver {
         self.jobs.spawn(async move {
             let job =
                 Job::new(&running, task, running.run.slots.take(Priority::Begun).await, false);
-            Done::Expanded(task, expand::expand(&job).await)
+            Done::Expanded(task, expand::expand(&job).await.map(Box::new))
         });
     }
 
@@ -166,7 +166,7 @@ impl Driver {
         match done {
             Done::Expanded(task, Ok(expansion)) => {
                 let shape =
-                    self.tasks[task].expand(expansion).shape(&self.running.plan.tasks[task]);
+                    self.tasks[task].expand(*expansion).shape(&self.running.plan.tasks[task]);
                 self.tell(Event::Expanded(task, Some(shape)));
             }
             Done::Expanded(task, Err(stop)) => {
