@@ -6,6 +6,7 @@ package planbox
 import (
 	"encoding/binary"
 	"encoding/json"
+	"runtime"
 	"strings"
 	"unsafe"
 )
@@ -20,7 +21,11 @@ var (
 	// The WASI adapter asks for two pages before Go's allocator has started.
 	early     [2][1 << 13]uint64
 	earlyUsed int
+	// uncollected counts the bytes that were allocated while the collector could not start.
+	uncollected uint32
 )
+
+const maxUncollected = 16 << 20
 
 func init() { received = map[uint32][]byte{} }
 
@@ -49,6 +54,7 @@ func allocate(old, oldSize, align, size uint32) uint32 {
 	copy(block, take(old, min(oldSize, size)))
 	at := address(unsafe.Pointer(&block[0]))
 	received[at] = block
+	uncollected += size
 	procUnpin()
 	pauseClock(false)
 	return at
@@ -108,6 +114,10 @@ func (r *reader) optionalText() (string, bool) {
 type area = unsafe.Pointer
 
 func get(invoke func(area)) *reader {
+	if uncollected > maxUncollected {
+		uncollected = 0
+		runtime.GC()
+	}
 	result := reader(make([]byte, 64))
 	invoke(unsafe.Pointer(&result[0]))
 	return &result
