@@ -193,10 +193,12 @@ fn no_secret_leaves_its_machine_and_the_workspace_needs_no_server() {
     );
     assert_eq!(farm.sh("cat .env private.pem"), "A=committed-secret\nuncommitted-secret");
 
+    let plan = farm.read("plan.yaml");
     farm.tasks(" [{id: holds, run: sh -c 'echo the-coordinators-token'}]")
         .run(&["--workspace", "made/run"])
         .exits(3)
         .says("hold the value of `TOKEN`");
+    farm.write("plan.yaml", plan);
 
     let stored = String::from_iter(
         farm.objects()
@@ -241,8 +243,8 @@ fn text_that_equals_a_granted_variable_arrives_unchanged_or_is_said_to_be_masked
     let _worker = farm.worker("a").started();
     farm.tasks(" [{id: a, skill: grep, inputs: {pattern: token, path: words}}]");
     let ran = farm.run(&[]).exits(0).says("the worker's value of `TOKEN`, which is masked");
-    assert_has(ran.read("artefacts/a.json"), "[secret TOKEN]");
+    assert_has(ran.read("artefacts/a.txt"), "[secret TOKEN]");
 
     farm.project.set_variable("TOKEN", "the-workers-token");
-    assert_has(farm.run(&[]).exits(0).read("artefacts/a.json"), "the-workers-token");
+    assert_has(farm.run(&[]).exits(0).read("artefacts/a.txt"), "the-workers-token");
 }
