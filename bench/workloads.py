@@ -178,6 +178,8 @@ def languages(bench: Bench) -> Rows:
         folder = bench.root / language
         folder.mkdir()
         environment = os.environ | {"XDG_CACHE_HOME": str(bench.root / ".cache")}
+        if rust := os.environ.get("PLANBOX_WASM_RUST"):
+            environment["PATH"] = f"{rust}/bin:{environment['PATH']}"
         for words in (
             ["new", "mine", "--role", "validator", "--lang", language],
             ["build", "mine"],
