@@ -1,8 +1,7 @@
 //! Working out where a path leads.
 
 use std::fs::{self, Permissions};
-use std::io;
-use std::io::Write as _;
+use std::io::{self, Write as _};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;

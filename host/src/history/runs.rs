@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{History, last_entry, opening};
 use crate::journal::Entry;
 use crate::report::PlanStatus;
-use crate::workspace::{self};
+use crate::workspace;
 
 /// Stands for the newest run in that folder that a command can use.
 pub const LAST: &str = "last";
@@ -73,7 +73,7 @@ pub fn of_plan(project: &Path, name: &str, file: Option<&Path>) -> Vec<PathBuf> 
 
 /// The runs in a project's default folder, oldest first.
 pub fn list(project: &Path) -> Vec<PathBuf> {
-    let folders = crate::workspace::runs::folders(project).into_iter();
+    let folders = workspace::runs::folders(project).into_iter();
     let mut runs: Vec<_> =
         folders.filter_map(|folder| Some((opening(&folder).ok()?.at, folder))).collect();
     runs.sort();

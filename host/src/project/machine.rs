@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::config;
-use crate::config::UserDirs;
+use crate::config::{self, UserDirs};
 use crate::digest::Digest;
 use crate::event::{Event, Observer};
 use crate::grant::Grant;

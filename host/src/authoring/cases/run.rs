@@ -13,8 +13,7 @@ use crate::authoring::trial::Trial;
 use crate::capability::{Call, Fatal, Fault, Script};
 use crate::halt::Stop;
 use crate::journal::NextAttempt;
-use crate::json::as_text;
-use crate::json::to_value;
+use crate::json::{as_text, to_value};
 use crate::plugin::Role;
 use crate::sandbox::{self, Component, Decision, Outcome, Verdict};
 

@@ -35,7 +35,7 @@ const DEFAULT_WAIT_SECONDS: u64 = 30;
 const MAX_WAIT_SECONDS: u64 = 3600;
 /// Between two progress notifications, and two looks at a run that another process drives.
 const PACE: Duration = Duration::from_millis(100);
-/// For a run of another process, whose journal is read each time.
+/// For a run of another process, whose journal must be read for news.
 const READING_PACE: Duration = Duration::from_millis(500);
 
 pub struct Tools(pub Arc<Server>);
@@ -244,8 +244,13 @@ impl Tools {
     /// Sends progress until the run ends or has a question.
     async fn watch(&self, workspace: &Path, context: &RequestContext<RoleServer>) {
         let Some(launch) = self.0.runs.running(workspace) else {
-            let has_question = || Run::open(workspace).is_ok_and(|run| !run.questions().is_empty());
-            while workspace::is_running(workspace) && !tokio::task::block_in_place(has_question) {
+            let mut known = None;
+            while workspace::is_running(workspace) {
+                let read = || known.take().map_or_else(|| Run::open(workspace), Run::refresh);
+                known = tokio::task::block_in_place(read).ok();
+                if known.as_ref().is_some_and(|run| !run.questions().is_empty()) {
+                    break;
+                }
                 tokio::time::sleep(READING_PACE).await;
             }
             return;

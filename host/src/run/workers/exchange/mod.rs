@@ -160,8 +160,8 @@ impl Exchange<'_> {
         response.notes.concerns.extend(self.masked.iter().map(|Lost(name)| {
             format!("its result held the worker's value of `{name}`, which is masked")
         }));
-        for item in response.items.iter_mut().filter(|it| it.produced.text().is_some()) {
-            if !self.unsettled.is_empty() {
+        if !self.unsettled.is_empty() {
+            for item in response.items.iter_mut().filter(|it| it.produced.text().is_some()) {
                 item.produced = Produced::Crashed(self.unsettled.join("; "));
             }
         }
